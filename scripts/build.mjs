@@ -1,0 +1,23 @@
+// Builds dist/esm and dist/cjs, one output file per source file. `--no-types` skips the declarations.
+import { execSync } from "node:child_process";
+import { chmodSync, cpSync, rmSync, writeFileSync } from "node:fs";
+import { build } from "esbuild";
+
+const shared = { entryPoints: ["src/**/*.ts"], outbase: "src", platform: "node", target: "node20.19" };
+
+rmSync("dist", { recursive: true, force: true });
+if (!process.argv.includes("--no-types")) {
+  execSync("tsc --emitDeclarationOnly", { stdio: "inherit" });
+  cpSync("dist/esm", "dist/cjs", { recursive: true });
+}
+await build({ ...shared, format: "esm", outdir: "dist/esm" });
+await build({
+  ...shared,
+  format: "cjs",
+  outdir: "dist/cjs",
+  // Jest cannot run import(), so lazy loading becomes require().
+  supported: { "dynamic-import": false },
+  define: { "import.meta.filename": "__filename" },
+});
+writeFileSync("dist/cjs/package.json", '{ "type": "commonjs" }\n');
+chmodSync("dist/esm/cli/main.js", 0o755);
