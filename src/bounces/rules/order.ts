@@ -1,0 +1,107 @@
+/**
+ * The rules in the order that they are tried; the first to match decides.
+ *
+ * Words outrank codes, because servers send 5.1.1 for a full mailbox and 5.7.1 for an unknown one. Every exact cause
+ * that spares the address comes before those that condemn it, and loose words come last.
+ */
+import * as recipient from "./recipient.js";
+import * as sender from "./sender.js";
+import { type FailureKind, kindOfStatus } from "./status.js";
+import * as system from "./system.js";
+
+export interface Codes {
+  status: string | null;
+  replyCode: string | null;
+  /** The server itself called the failure temporary. */
+  temporary: boolean;
+}
+
+export interface Rule {
+  name: string;
+  outcome: FailureKind | "ambiguous";
+  says?: RegExp;
+  when?: (codes: Codes) => boolean;
+}
+
+const hasStatus =
+  (pattern: RegExp) =>
+  ({ status }: Codes): boolean =>
+    status !== null && pattern.test(status);
+
+const statusMeans =
+  (kind: FailureKind) =>
+  ({ status }: Codes): boolean =>
+    status !== null && kindOfStatus(status) === kind;
+
+const isFinal = ({ temporary }: Codes): boolean => !temporary;
+
+/** A server that answered for the recipient's domain shows that it exists, so it may well mean the sender's. */
+const pointsAtRecipient = (codes: Codes): boolean =>
+  statusMeans("bounce-permanent")(codes) ||
+  codes.status === "5.4.4" ||
+  (!codes.replyCode && !statusMeans("blocked")(codes));
+
+export const RULES: readonly Rule[] = [
+  { name: "sender-address", outcome: "blocked", says: sender.SENDER_ADDRESS },
+  { name: "greylisting", outcome: "bounce-transient", says: system.GREYLISTING },
+  { name: "receiving-rate", outcome: "bounce-transient", says: recipient.RECEIVING_RATE },
+  { name: "rate", outcome: "blocked", says: sender.RATE },
+  {
+    name: "mailbox-full",
+    outcome: "bounce-transient",
+    says: recipient.MAILBOX_FULL,
+    when: (codes) => !hasStatus(/\.(2\.3|3\.4)$/)(codes),
+  },
+  { name: "size", outcome: "blocked", says: sender.SIZE },
+  { name: "block-list", outcome: "blocked", says: sender.BLOCK_LIST },
+  { name: "host-identity", outcome: "blocked", says: sender.HOST_IDENTITY },
+  { name: "authentication", outcome: "blocked", says: sender.AUTHENTICATION },
+  { name: "spam", outcome: "blocked", says: sender.SPAM },
+  { name: "content", outcome: "blocked", says: sender.CONTENT },
+  { name: "recipient-rule", outcome: "blocked", says: sender.RECIPIENT_RULE },
+  { name: "sender-status", outcome: "blocked", when: hasStatus(/\.(1\.[78]|7\.2[0-9])$/) },
+  { name: "mailbox-disabled", outcome: "bounce-transient", says: recipient.MAILBOX_DISABLED },
+  { name: "lookup-failure", outcome: "bounce-transient", says: system.LOOKUP_FAILURE },
+  { name: "loop", outcome: "bounce-transient", says: system.LOOP },
+
+  { name: "unknown-mailbox", outcome: "bounce-permanent", says: recipient.UNKNOWN_MAILBOX },
+  { name: "relay-denied", outcome: "blocked", says: sender.RELAY },
+  { name: "unknown-domain", outcome: "bounce-permanent", says: recipient.UNKNOWN_DOMAIN },
+  { name: "invalid-mailbox", outcome: "bounce-permanent", says: recipient.INVALID_MAILBOX },
+  { name: "unknown-domain", outcome: "bounce-permanent", says: recipient.SOME_DOMAIN_UNKNOWN, when: pointsAtRecipient },
+  { name: "some-domain-unknown", outcome: "ambiguous", says: recipient.SOME_DOMAIN_UNKNOWN, when: isFinal },
+  { name: "recipient-denied", outcome: "ambiguous", says: recipient.RECIPIENT_DENIED, when: isFinal },
+  { name: "policy", outcome: "blocked", says: sender.POLICY },
+  { name: "invalid-address", outcome: "bounce-permanent", says: recipient.INVALID_ADDRESS, when: pointsAtRecipient },
+  { name: "some-address-invalid", outcome: "ambiguous", says: recipient.INVALID_ADDRESS, when: isFinal },
+
+  { name: "expired", outcome: "bounce-transient", says: system.EXPIRED },
+  {
+    name: "network",
+    outcome: "bounce-transient",
+    says: system.NETWORK,
+    when: (codes) => !hasStatus(/^5\.7\.[01]$/)(codes),
+  },
+  { name: "system", outcome: "bounce-transient", says: system.SYSTEM, when: (codes) => !hasStatus(/^5\.7\./)(codes) },
+  {
+    name: "try-later",
+    outcome: "bounce-transient",
+    says: system.TRY_LATER,
+    when: (codes) => !hasStatus(/^5\.7\./)(codes),
+  },
+  { name: "address-status", outcome: "bounce-permanent", when: statusMeans("bounce-permanent") },
+  // Outlook.com's only way of saying that a mailbox does not exist.
+  {
+    name: "unknown-mailbox",
+    outcome: "bounce-permanent",
+    says: recipient.MAILBOX_UNAVAILABLE,
+    when: hasStatus(/^5\.5\.0$/),
+  },
+  { name: "sender-status", outcome: "blocked", when: statusMeans("blocked") },
+  { name: "refused-before-recipient", outcome: "blocked", says: sender.BEFORE_RECIPIENT, when: isFinal },
+  { name: "mailbox-unavailable", outcome: "ambiguous", says: recipient.MAILBOX_UNAVAILABLE, when: isFinal },
+  { name: "recipient-refused", outcome: "ambiguous", says: recipient.RECIPIENT_REFUSED, when: isFinal },
+  { name: "receiver-status", outcome: "bounce-transient", when: statusMeans("bounce-transient") },
+  { name: "protocol", outcome: "blocked", says: sender.PROTOCOL },
+  { name: "refusal", outcome: "blocked", says: sender.REFUSAL },
+];
