@@ -1,7 +1,7 @@
 /** Finds the numbers in a reply, without mistaking part of an IP address, a version or a size for one. */
 
 const STATUS = /(?<![\w.]|[a-z]-)[245]\.[0-7]\.\d{1,3}(?![\d]|\.\d)/g;
-const REPLY_CODE = /(?:^|[\n;:(['">]|\bsaid|\b[Ee]rror|\bcode|\bwas|\bwith)[ \t]{0,9}#?([245][0-7]\d)(?=[\s:,-]|$)/;
+const REPLY_CODE = /(?:^|[\n;:(['"<>]|\bsaid|\b[Ee]rror|\bcode|\bwas|\bwith)[ \t]{0,9}#?([245][0-7]\d)(?=[\s:,-]|$)/;
 
 /** The most telling RFC 3463 code: relays wrap the remote server's "5.1.1" in a "5.0.0" or "5.1.0" of their own. */
 export function findStatus(text: string): string | null {

@@ -28,6 +28,11 @@ const hasStatus =
   ({ status }: Codes): boolean =>
     status !== null && pattern.test(status);
 
+const lacksStatus =
+  (pattern: RegExp) =>
+  (codes: Codes): boolean =>
+    !hasStatus(pattern)(codes);
+
 const statusMeans =
   (kind: FailureKind) =>
   ({ status }: Codes): boolean =>
@@ -50,7 +55,7 @@ export const RULES: readonly Rule[] = [
     name: "mailbox-full",
     outcome: "bounce-transient",
     says: recipient.MAILBOX_FULL,
-    when: (codes) => !hasStatus(/\.(2\.3|3\.4)$/)(codes),
+    when: lacksStatus(/\.(2\.3|3\.4)$/),
   },
   { name: "size", outcome: "blocked", says: sender.SIZE },
   { name: "block-list", outcome: "blocked", says: sender.BLOCK_LIST },
@@ -72,6 +77,12 @@ export const RULES: readonly Rule[] = [
   { name: "some-domain-unknown", outcome: "ambiguous", says: recipient.SOME_DOMAIN_UNKNOWN, when: isFinal },
   { name: "recipient-denied", outcome: "ambiguous", says: recipient.RECIPIENT_DENIED, when: isFinal },
   { name: "policy", outcome: "blocked", says: sender.POLICY },
+  {
+    name: "stock-unavailable",
+    outcome: "bounce-permanent",
+    says: recipient.STOCK_UNAVAILABLE,
+    when: lacksStatus(/^.\.[2-467]\./),
+  },
   { name: "invalid-address", outcome: "bounce-permanent", says: recipient.INVALID_ADDRESS, when: pointsAtRecipient },
   { name: "some-address-invalid", outcome: "ambiguous", says: recipient.INVALID_ADDRESS, when: isFinal },
 
@@ -80,17 +91,17 @@ export const RULES: readonly Rule[] = [
     name: "network",
     outcome: "bounce-transient",
     says: system.NETWORK,
-    when: (codes) => !hasStatus(/^5\.7\.[01]$/)(codes),
+    when: lacksStatus(/^5\.7\.[01]$/),
   },
-  { name: "system", outcome: "bounce-transient", says: system.SYSTEM, when: (codes) => !hasStatus(/^5\.7\./)(codes) },
+  { name: "system", outcome: "bounce-transient", says: system.SYSTEM, when: lacksStatus(/^5\.7\./) },
   {
     name: "try-later",
     outcome: "bounce-transient",
     says: system.TRY_LATER,
-    when: (codes) => !hasStatus(/^5\.7\./)(codes),
+    when: lacksStatus(/^5\.7\./),
   },
   { name: "address-status", outcome: "bounce-permanent", when: statusMeans("bounce-permanent") },
-  // Outlook.com's only way of saying that a mailbox does not exist.
+  // Outlook.com's code for it, whatever tracing text follows.
   {
     name: "unknown-mailbox",
     outcome: "bounce-permanent",
@@ -104,4 +115,11 @@ export const RULES: readonly Rule[] = [
   { name: "receiver-status", outcome: "bounce-transient", when: statusMeans("bounce-transient") },
   { name: "protocol", outcome: "blocked", says: sender.PROTOCOL },
   { name: "refusal", outcome: "blocked", says: sender.REFUSAL },
+  { name: "group", outcome: "blocked", says: sender.GROUP },
+  {
+    name: "about-sender",
+    outcome: "blocked",
+    says: sender.OUR_SIDE,
+    when: (codes) => codes.replyCode !== null && isFinal(codes),
+  },
 ];

@@ -81,6 +81,9 @@ export const MAILBOX_UNAVAILABLE = phrases(`
   {mailbox} ({is} )?(unavailable|not available|no longer available|unreachable), mailbox name not allowed
 `);
 
+/** In full and with nothing added, it is how Outlook.com, GMX and Web.de say that a mailbox does not exist. */
+export const STOCK_UNAVAILABLE = phrases(`requested action not taken mailbox unavailable( s[0-9]+)?( #)? ¶`);
+
 export const RECIPIENT_REFUSED = phrases(`
   (recipient|recipients|rcpt|rcpt to|user|mailbox|address) (address )?({is} )?{refused}, (undeliverable|unverified) address, user not local, no valid recipients
   delivery error dd, {mailbox} ~ (not|no longer) (accepting|accept|accepts|receiving|receive) ~ {message}, no longer (with|works?|employed), recipient verif* failed, {cannot} (verify|validate) (the )?(recipient|user|address)

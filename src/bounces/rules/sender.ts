@@ -96,6 +96,16 @@ export const REFUSAL = phrases(`
   rejete*, refuse, refusee, abgelehnt, verweigert, rechazado, rejeitad*, recusad*, rifiutat*, geweigerd, odrzucon*, отклонен*, 拒否, 拒绝, 거부
 `);
 
+/** A group's refusal comes in the sender's language, so only its signature can be relied on. */
+export const GROUP = phrases(`
+  google (group*|grup*|групп*|skupin*|csoport*), (groupes|grupos|gruppi|grupy|группы|ομάδες) (de |do )?google, google ?(グループ|网上论坛|網上論壇|그룹스), mailing list
+`);
+
+/** A refusal that talks about our side at all is rarely about the address. */
+export const OUR_SIDE = phrases(`
+  ip, client, sender, senders, sending, helo, ehlo, from [@#], your (server|host|domain|network|isp|provider|mta), bl
+`);
+
 export const PROTOCOL = phrases(`
   (syntax|protocol) (error|violation), synchroni[sz]ation error, bad sequence, (unrecogni[sz]ed|unknown|invalid|unimplemented|improper) (smtp )?command
   command (not (recogni[sz]ed|implemented|understood)|unrecogni[sz]ed), (helo|ehlo|hello|mail|rcpt) (command )?first, need (mail|rcpt), early talker, pre ?greet*

@@ -22,7 +22,7 @@ export const NETWORK = phrases(`
 
 export const EXPIRED = phrases(`
   ({message}|delivery time|queue|retry time|lifetime) ({is} |has )?expired, in (the )?(mail )?queue (for )?too long, too long in (the )?queue, retry (timeout|time not reached|limit|count)
-  (all hosts|has|have) been failing, {cannot} (send|deliver|be delivered) ~ (for|within|after|in) (the )?(last |past )?[0-9]+ (days?|hours?), (giving|gave|given) up after, (maximum|max|too many) ~ (retries|delivery attempts), too old
+  (all hosts|has|have) been failing, {cannot} (send|deliver|be delivered) ~ (for|within|after|in) (the )?(last |past )?[0-9]+ (days?|hours?|minutes|seconds), (giving|gave|given) up after, (maximum|max|too many) ~ (retries|delivery attempts), too old
 `);
 
 export const SYSTEM = phrases(`

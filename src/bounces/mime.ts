@@ -1,0 +1,169 @@
+/**
+ * Finds the few parts of a mail that a report is read from, and decodes only those.
+ *
+ * Most of a bounce is the returned message, whose body is never needed. So boundaries are found here by plain search,
+ * which also lets broken ones be guessed, and postal-mime is given only the parts that need decoding.
+ */
+import { Buffer, isUtf8 } from "node:buffer";
+import PostalMime from "postal-mime";
+import { type Fields, parseFields } from "./fields.js";
+import { htmlToText } from "./html.js";
+
+/** One character for each byte, so that nothing is decoded before its charset is known. */
+export type Binary = string;
+
+export interface Mail {
+  headers: Fields;
+  /** The text written for people. */
+  text: string;
+  /** The `message/delivery-status` or `message/feedback-report` fields. */
+  report: string;
+  /** The start of the first enclosed message, or its headers. */
+  enclosed: Binary | null;
+}
+
+interface Part {
+  headers: Fields;
+  type: string;
+  body: Binary;
+}
+
+const MAX_DEPTH = 12;
+const MAX_PARTS = 64;
+const MAX_HEADER_BYTES = 128 * 1024;
+const MAX_PART_BYTES = 256 * 1024;
+
+const REPORT_TYPE = /^message\/(?:global-)?(?:delivery-status|feedback-report|disposition-notification)/;
+const ENCLOSED_TYPE = /^(?:message\/|text\/rfc822)/;
+const BOUNDARY = /boundary\s{0,9}=\s{0,9}(?:"([^"]{1,200})"|([^\s;"]{1,200}))/i;
+const LIKELY_BOUNDARY = /^[ \t]{0,9}--(\S{1,200})[ \t]{0,9}\r?\ncontent-/im;
+const STARTS_WITH_FIELD = /^(?:>?From |[ \t]{0,9}[A-Za-z][\w.-]{0,75} ?:)/;
+const EIGHT_BIT = /[\x80-\xff]/;
+
+export function toBinary(mail: Uint8Array | string): Binary {
+  const bytes = typeof mail === "string" ? Buffer.from(mail) : Buffer.from(mail.buffer, mail.byteOffset, mail.length);
+  const start = bytes.subarray(0, 4096);
+  const endsLinesWithCr = start.includes(0x0d) && !start.includes(0x0a);
+  const binary = (endsLinesWithCr ? carriageReturnsToLineFeeds(bytes) : bytes).toString("latin1");
+  return binary.replace(/^(?:\xef\xbb\xbf)?[\r\n]{0,99}/, "");
+}
+
+function carriageReturnsToLineFeeds(bytes: Buffer): Buffer {
+  const copy = Buffer.from(bytes);
+  for (let at = 0; at < copy.length; at++) if (copy[at] === 0x0d) copy[at] = 0x0a;
+  return copy;
+}
+
+const withLineFeeds = (text: string): string => (text.includes("\r") ? text.replace(/\r{1,2}\n?/g, "\n") : text);
+
+/** Reads bytes as UTF-8 when they are, and as Latin-1 otherwise. */
+export function toText(binary: Binary): string {
+  if (!EIGHT_BIT.test(binary)) return withLineFeeds(binary);
+  const bytes = Buffer.from(binary, "latin1");
+  return withLineFeeds(isUtf8(bytes) ? bytes.toString() : binary);
+}
+
+export function splitPart(raw: Binary): Part {
+  const start = raw.slice(0, MAX_HEADER_BYTES);
+  const gap = STARTS_WITH_FIELD.test(start) ? /\n\r{0,2}\n|$/.exec(start) : null;
+  const headers = parseFields(toText(start.slice(0, gap?.index ?? 0)));
+  const type = /[\w.+-]*\/?[\w.+-]*/.exec(headers.get("content-type").toLowerCase())?.[0] || "text/plain";
+  return { headers, type, body: gap ? raw.slice(gap.index + gap[0].length) : raw };
+}
+
+function boundaryOf({ headers, type, body }: Part): string | null {
+  const multipart = type.startsWith("multipart");
+  if (multipart) {
+    const declared = BOUNDARY.exec(headers.get("content-type"));
+    const boundary = declared?.[1] ?? declared?.[2];
+    if (boundary && body.includes(`--${boundary}`)) return boundary;
+  } else if (headers.has("content-type")) return null;
+
+  const start = body.slice(0, 4096);
+  const likely = LIKELY_BOUNDARY.exec(start);
+  if (!likely) return null;
+  // In a plain bounce, a boundary that follows quoted headers belongs to the returned message.
+  const quoted = !multipart && /^(?:received|from|message-id):/im.test(start.slice(0, likely.index));
+  return quoted ? null : (likely[1] ?? null);
+}
+
+function splitAt(boundary: string, body: Binary): Binary[] {
+  const delimiter = `--${boundary}`;
+  const pieces: Binary[] = [];
+  let start = -1;
+  let at = body.indexOf(delimiter);
+  for (let seen = 0; at !== -1 && seen < MAX_PARTS; seen++) {
+    const after = at + delimiter.length;
+    const lineEnd = /^(--)?[ \t\r]{0,80}(?:\n|$)/.exec(body.slice(after, after + 90));
+    if (lineEnd) {
+      // Some servers write their whole explanation before the first boundary.
+      if (start !== -1 || body.slice(0, Math.min(at, 4096)).includes("@"))
+        pieces.push(start === -1 ? `\n${body.slice(0, at)}` : body.slice(start, at));
+      start = after + lineEnd[0].length;
+    }
+    at = body.indexOf(delimiter, after);
+  }
+  return [...pieces, body.slice(Math.max(start, 0))].filter((piece) => piece.length > 2);
+}
+
+function collectLeaves(part: Part, depth: number, budget: { parts: number }): Part[] {
+  const boundary = depth < MAX_DEPTH ? boundaryOf(part) : null;
+  if (boundary === null) return [part];
+  return splitAt(boundary, part.body).flatMap((piece) =>
+    budget.parts-- > 0 ? collectLeaves(splitPart(piece), depth + 1, budget) : [],
+  );
+}
+
+const transferEncodingOf = ({ headers }: Part): string | undefined =>
+  /base64|quoted-printable/i.exec(headers.get("content-transfer-encoding"))?.[0];
+
+async function decode(part: Part, maxBytes = MAX_PART_BYTES): Promise<string> {
+  const body = part.body.slice(0, maxBytes);
+  const encoding = transferEncodingOf(part);
+  const bytes = Buffer.from(body, "latin1");
+  const isJis = body.includes("\x1b$B");
+  // Valid UTF-8 is almost never anything else, whatever the label says.
+  if (!encoding && !isJis && isUtf8(bytes)) return withLineFeeds(bytes.toString());
+
+  const declared = /charset\s{0,9}=\s{0,9}"?([\w-]{1,40})/i.exec(part.headers.get("content-type"))?.[1];
+  const charset = isJis ? "iso-2022-jp" : declared;
+  const head = `Content-Type: text/plain${charset ? `; charset=${charset}` : ""}\nContent-Transfer-Encoding: ${encoding ?? "8bit"}\n\n`;
+  const { text } = await PostalMime.parse(Buffer.concat([Buffer.from(head), bytes]));
+  return withLineFeeds(text ?? "");
+}
+
+async function decodeAll(parts: Part[]): Promise<string> {
+  let text = "";
+  for (const part of parts) {
+    if (text.length >= MAX_PART_BYTES) break;
+    text += `${await decode(part, MAX_PART_BYTES - text.length)}\n\n`;
+  }
+  return text;
+}
+
+const isEnclosed = ({ type, headers }: Part): boolean =>
+  ENCLOSED_TYPE.test(type)
+    ? !REPORT_TYPE.test(type)
+    : /\.eml\b/i.test(headers.get("content-type") + headers.get("content-disposition"));
+
+export async function openMail(raw: Binary): Promise<Mail> {
+  const root = splitPart(raw);
+  const leaves = collectLeaves(root, 0, { parts: MAX_PARTS });
+  const enclosed = leaves.find(isEnclosed);
+  const own = leaves.filter((part) => !isEnclosed(part));
+  const plain = await decodeAll(own.filter(({ type }) => /^(?:text(?!\/html)|multipart)/.test(type)));
+  const text = plain.trim() ? plain : htmlToText(await decodeAll(own.filter(({ type }) => type === "text/html")));
+  return {
+    headers: root.headers,
+    text,
+    report: await decodeAll(own.filter(({ type }) => REPORT_TYPE.test(type))),
+    enclosed: enclosed ? await unwrap(enclosed) : null,
+  };
+}
+
+async function unwrap(part: Part): Promise<Binary> {
+  // A message that starts with plain headers is not base64, though gateways that decode it leave the label on.
+  const mislabelled = transferEncodingOf(part)?.toLowerCase() === "base64" && STARTS_WITH_FIELD.test(part.body);
+  const encoded = transferEncodingOf(part) && !mislabelled;
+  return (encoded ? toBinary(await decode(part)) : part.body.slice(0, MAX_PART_BYTES)).trimStart();
+}
