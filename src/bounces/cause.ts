@@ -14,7 +14,7 @@ const MAX_DIAGNOSTIC_CHARS = 1000;
 export const oneLine = (text: string): string =>
   text
     .slice(0, 4 * MAX_DIAGNOSTIC_CHARS)
-    .replace(/\s+/g, " ")
+    .replace(/\s{2,}|[^\S ]/g, " ")
     .trim()
     .slice(0, MAX_DIAGNOSTIC_CHARS);
 
@@ -27,30 +27,41 @@ export const inDoubt = (cause: Cause, rule: string): Cause => ({
   ambiguous: true,
 });
 
-const quotesReply = (paragraph: string): boolean =>
-  /^[45]/.test(findStatus(paragraph) ?? findReplyCode(paragraph) ?? "");
+export const isGuesswork = ({ diagnostic }: Cause): boolean => GUESSWORK.test(toWords(diagnostic));
 
+const quotesReply = (paragraph: string): boolean =>
+  findReplyCode(paragraph) !== null || /^[45]/.test(findStatus(paragraph) ?? "");
+
+/** The steps of a quoted SMTP session that went well. A server's "250-SIZE" or "250 Sender ok" is no cause. */
+const GOOD_STEP = /^[ \t]{0,9}(?:.{0,40}(?:<--|<<<|out:|received:) {0,3})?[23][025]\d[ -].*\n?/gim;
+const COMMAND = /^(?:.{0,40}(?:-->|>>>)| ?in:) {0,3}(HELO|EHLO|MAIL(?= FROM)|RCPT|DATA$|QUIT|RSET|STARTTLS).*\n?/gim;
 /** Sendmail follows a remote refusal with a gloss of its own, which calls every 550 "User unknown". */
-function withoutGloss(paragraph: string): string {
-  if (!/^<<< 5/m.test(paragraph)) return paragraph;
-  return paragraph
-    .replace(/^(?:554 5\.0\.0 .*|5\d\d .{0,300}\.\.\. .*|<<< (?:503|554 5\.5\.1) .*|>>> RCPT.*|>>> DATA)$/gim, "")
-    .replace(/^>>> (?=MAIL|HELO|EHLO)/gim, "after ");
+const GLOSS = /^(?:554 5\.0\.0 .*|5\d\d .{0,300}\.\.\. .*|<<< (?:503|554 5\.5\.1) .*)$/gm;
+
+/** Cuts a quoted session down to the refusal, and says so if it came before any recipient was named. */
+function refusalIn(paragraph: string): string {
+  const commands = Array.from(paragraph.matchAll(COMMAND), ([, verb = ""]) => verb.toUpperCase());
+  const replies = paragraph.replace(GOOD_STEP, "").replace(COMMAND, "");
+  const early =
+    commands.some((verb) => /MAIL|HELO|EHLO/.test(verb)) && !commands.some((verb) => /RCPT|DATA/.test(verb));
+  return `${/^<<< 5/m.test(replies) ? replies.replace(GLOSS, "") : replies}${early ? " (after MAIL FROM)" : ""}`;
 }
 
 /** The first paragraph that gives a cause, trying quoted SMTP replies before prose. Null for text without words. */
 export function findCause(text: string): Cause | null {
-  const paragraphs = text.split(/\n[ \t]{0,80}\n/).filter((paragraph) => paragraph.trim());
+  const paragraphs = text.split(/\n[ \t]{0,80}\n/, 200).filter((paragraph) => paragraph.trim());
   const replies = paragraphs.filter(quotesReply);
-  const prose = paragraphs.filter((paragraph) => !quotesReply(paragraph));
+  const prose = paragraphs.filter((paragraph) => !replies.includes(paragraph));
 
   let unexplained: Cause | null = null;
   for (const paragraph of [...replies, ...prose].slice(0, MAX_PARAGRAPHS)) {
-    const cause = causeOf(withoutGloss(paragraph));
-    if (!cause.recognized) unexplained ??= cause;
-    else if (cause.kind === "bounce-permanent" && !quotesReply(paragraph) && GUESSWORK.test(toWords(cause.diagnostic)))
-      return inDoubt(cause, "guesswork");
-    else return { ...cause, status: cause.status ?? unexplained?.status ?? null };
+    const cause = causeOf(refusalIn(paragraph));
+    if (!cause.recognized) {
+      unexplained ??= cause;
+      continue;
+    }
+    const isGuess = cause.kind === "bounce-permanent" && prose.includes(paragraph) && isGuesswork(cause);
+    return { ...(isGuess ? inDoubt(cause, "guesswork") : cause), status: cause.status ?? unexplained?.status ?? null };
   }
   return unexplained;
 }

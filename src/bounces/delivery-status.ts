@@ -1,11 +1,12 @@
 /** Reads the per-recipient fields of RFC 3464 and RFC 6533, in their own part or pasted into the text. */
-import { type Cause, causeOf, findCause, inDoubt, oneLine } from "./cause.js";
+import { type Cause, causeOf, findCause, inDoubt, isGuesswork, oneLine } from "./cause.js";
 import { findReplyCode, findStatus } from "./codes.js";
 import { addressesIn } from "./fields.js";
 import { toFinding } from "./finding.js";
 import { toWords } from "./phrases.js";
 import { findRecipients, MAX_RECIPIENTS, type Named, passagesAbout } from "./recipients.js";
 import type { Report } from "./returned.js";
+import { MAILBOX_FULL } from "./rules/recipient.js";
 import { BEFORE_RECIPIENT } from "./rules/sender.js";
 import type { BounceFinding } from "./types.js";
 
@@ -56,15 +57,26 @@ function namedIn(block: Block): Named {
   return original ? { recipient, originalRecipient: original } : { recipient };
 }
 
+/** Spares most reports a second reading. */
+const MAY_CONTRADICT = /mail\s+from|helo|ehlo|connection|greeting|talk\b|sender\s+was|full|quota|space|storage/i;
+
+/** The text for people may know better: Postfix names the refused command only there. */
+function unlessContradicted(permanent: Cause, passage: string): Cause {
+  const text = passage.slice(0, 1500);
+  if (!MAY_CONTRADICT.test(text)) return permanent;
+  const words = toWords(text);
+  if (BEFORE_RECIPIENT.test(words)) return { ...permanent, kind: "blocked", rule: "refused-before-recipient" };
+  const other = MAILBOX_FULL.test(words) ? findCause(text) : null;
+  return other?.rule === "mailbox-full" && !isGuesswork(other) ? inDoubt(permanent, "contradicted") : permanent;
+}
+
 function causeOfFailure(block: Block, status: string | null, passage: () => string): Cause {
   const diagnostic = block["diagnostic-code"] ?? "";
   const isReply = findReplyCode(diagnostic) !== null;
   // A remote reply speaks for itself. The reporting server's own words go together with its status.
   const stated = causeOf(isReply || !diagnostic ? diagnostic : `${diagnostic} (${status ?? ""})`);
   stated.diagnostic = oneLine(diagnostic);
-  if (stated.kind === "bounce-permanent" && BEFORE_RECIPIENT.test(toWords(passage().slice(0, 2000)))) {
-    return { ...stated, kind: "blocked", rule: "refused-before-recipient" };
-  }
+  if (stated.kind === "bounce-permanent") return unlessContradicted(stated, passage());
   if (stated.recognized) return stated;
 
   const explained = findCause(passage());
@@ -80,8 +92,19 @@ function causeOfFailure(block: Block, status: string | null, passage: () => stri
   return byStatus.kind === "bounce-permanent" && isReply ? inDoubt(byStatus, "inferred-status") : byStatus;
 }
 
+/** A server may list an address once for each alias that leads to it. */
+function firstForEachRecipient(blocks: Block[]): Block[] {
+  if (blocks.length < 2) return blocks;
+  const seen = new Set<string | null>();
+  return blocks.filter((block) => {
+    const { recipient } = namedIn(block);
+    return !seen.has(recipient) && seen.add(recipient);
+  });
+}
+
 export function readDeliveryStatus(report: Report, fields: string): BounceFinding[] {
-  const blocks = blocksIn(fields).slice(0, MAX_RECIPIENTS);
+  const blocks = firstForEachRecipient(blocksIn(fields).slice(0, MAX_RECIPIENTS));
+  const willRetry = blocks.length > 0 && /^will-retry-until:/im.test(fields);
   const names = blocks.map(namedIn);
   const sole = blocks.length === 1;
   let passages: Map<string | null, string> | undefined;
@@ -99,7 +122,7 @@ export function readDeliveryStatus(report: Report, fields: string): BounceFindin
     ) {
       return toFinding(named, { kind: "delivered", status, rule: "action-delivered", diagnostic });
     }
-    if (action.startsWith("delay"))
+    if (action.startsWith("delay") || (!action && willRetry))
       return toFinding(named, { kind: "deferred", status, rule: "action-delayed", diagnostic });
 
     const cause = causeOfFailure(block, status, () => {

@@ -2,7 +2,7 @@
 import { type Fields, lowerMailboxesIn } from "./fields.js";
 import { toFinding } from "./finding.js";
 import { toWords } from "./phrases.js";
-import { soleAddressee } from "./recipients.js";
+import { MAX_RECIPIENTS, soleAddressee } from "./recipients.js";
 import type { Report } from "./returned.js";
 import { ABUSE_REPORT, AUTO_REPLY_SUBJECT } from "./rules/notices.js";
 import type { BounceFinding, BounceKind } from "./types.js";
@@ -17,7 +17,7 @@ function complainants(report: Report, fields: Fields): (string | null)[] {
   ];
   const named = sources.map(lowerMailboxesIn).find((addresses) => addresses.length > 0);
   return (
-    named ?? [
+    named?.slice(0, MAX_RECIPIENTS) ?? [
       soleAddressee(report) ?? lowerMailboxesIn(report.returned.all("x-apparently-to", "delivered-to"))[0] ?? null,
     ]
   );

@@ -1,6 +1,8 @@
 /** Reads `Name: value` blocks and the addresses in them, forgiving what real servers get wrong. */
 
-/** Values by lower-cased name, in order of appearance. */
+const unfold = (value: string): string => (value.includes("\n") ? value.replace(/\n[ \t]+/g, " ") : value).trim();
+
+/** Values by lower-cased name, in order of appearance. Most are never asked for, so they are unfolded late. */
 export class Fields {
   readonly #values = new Map<string, string[]>();
 
@@ -16,11 +18,13 @@ export class Fields {
 
   /** The first value, or "". */
   get(name: string): string {
-    return this.#values.get(name)?.[0] ?? "";
+    return unfold(this.#values.get(name)?.[0] ?? "");
   }
 
   all(...names: string[]): string[] {
-    return names.flatMap((name) => this.#values.get(name) ?? []);
+    const values: string[] = [];
+    for (const name of names) for (const value of this.#values.get(name) ?? []) values.push(unfold(value));
+    return values;
   }
 
   names(): string[] {
@@ -28,13 +32,23 @@ export class Fields {
   }
 }
 
-const FIELD = /^([A-Za-z][\w.-]{0,75}) ?:(.*(?:\n[ \t].*)*)/gm;
+const FIELD_NAME = /^[A-Za-z][\w.-]{0,75} ?$/;
+
+function endOfField(block: string, start: number): number {
+  let end = block.indexOf("\n", start);
+  while (end !== -1 && (block[end + 1] === " " || block[end + 1] === "\t")) end = block.indexOf("\n", end + 1);
+  return end === -1 ? block.length : end;
+}
 
 /** Lines that are no field, such as an mbox "From " line, are passed over. */
 export function parseFields(block: string): Fields {
   const fields = new Fields();
-  for (const [, name = "", value = ""] of block.matchAll(FIELD)) {
-    fields.add(name.toLowerCase(), (value.includes("\n") ? value.replace(/\n[ \t]+/g, " ") : value).trim());
+  for (let start = 0; start < block.length; ) {
+    const field = block.slice(start, endOfField(block, start));
+    const colon = field.indexOf(":");
+    const name = field.slice(0, Math.max(colon, 0));
+    if (FIELD_NAME.test(name)) fields.add(name.trimEnd().toLowerCase(), field.slice(colon + 1));
+    start += field.length + 1;
   }
   return fields;
 }
@@ -42,9 +56,11 @@ export function parseFields(block: string): Fields {
 // Chinese and Japanese prose runs into an address without a space, so those scripts count only inside brackets.
 const LOCAL = String.raw`[\w.+=%'#$&*/^~!\u00c0-\u052f-]`;
 const LABEL = String.raw`[\w\u00c0-\u052f-]{1,63}`;
+const BRACKETED = String.raw`[^\s<>@:,;"()]{1,255}`;
+/** Starts at the "@" and looks back, which is much faster than trying every word as a local part. */
 const ADDRESS = new RegExp(
-  String.raw`(?<=<)[^\s<>@:,;"()]{1,200}@[^\s<>@:,;"()]{1,255}(?=>)|` +
-    String.raw`(?:(?<!${LOCAL})${LOCAL}{1,200}|"[^"\n<>]{1,64}")@(?:${LABEL}(?:\.${LABEL}){0,9}|\[[\d.]{7,15}\])`,
+  `@(?:(?<=<(${BRACKETED})@)${BRACKETED}(?=>)|` +
+    String.raw`(?<=(${LOCAL}{1,200}|"[^"\n<>]{1,64}")@)(?:${LABEL}(?:\.${LABEL}){0,9}|\[[\d.]{7,15}\]))`,
   "g",
 );
 
@@ -54,11 +70,12 @@ export interface Mention {
 }
 
 export function mentionsIn(text: string): Mention[] {
-  if (!text.includes("@")) return [];
-  return Array.from(text.matchAll(ADDRESS), ({ 0: found, index }) => ({
-    address: found.replace(/^['*.]+(?=[^@])/, ""),
-    index,
-  }));
+  const mentions: Mention[] = [];
+  for (let found = ADDRESS.exec(text); found; found = ADDRESS.exec(text)) {
+    const local = (found[1] ?? found[2] ?? "").replace(/^['*.]+(?=.)/, "");
+    mentions.push({ address: local + found[0], index: found.index - local.length });
+  }
+  return mentions;
 }
 
 /** The addresses in running text, in lower case. */

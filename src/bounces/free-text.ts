@@ -20,11 +20,21 @@ import type { BounceFinding } from "./types.js";
 /** A report says what it is at once. */
 const OPENING_CHARS = 1500;
 
-/** The report's subject without ours, which many servers repeat in it. */
+/** After these, a server goes on to give the cause. After any other colon, it repeats our subject. */
+const CAUSE_FOLLOWS = /^[^:]{0,30}(?:returned mail|delivery failure|mail failure|warning|notice|notification):/i;
+
+/** The report's subject without ours, which may say anything. */
 function ownSubject({ subject, returned }: Report): string {
   const original = returned.get("subject");
-  return original.length > 3 && subject !== original ? subject.replace(original, "") : subject;
+  const own = original.length > 3 && subject !== original ? subject.replace(original, "") : subject;
+  return CAUSE_FOLLOWS.test(own) ? own : (/^(?:(?:re|fwd?): ?)?[^:：]*/i.exec(own)?.[0] ?? "");
 }
+
+/** A postmaster also writes circulars, which are long and quote no reply. */
+const isBareReason = (notice: string): boolean =>
+  (notice.length < 600 || findReplyCode(notice) !== null) &&
+  notice.includes("@") &&
+  findCause(notice)?.recognized === true;
 
 /** People write about failed deliveries too, so no single sign is enough. */
 function isReport(report: Report, subject: string, opening: string): boolean {
@@ -36,7 +46,7 @@ function isReport(report: Report, subject: string, opening: string): boolean {
   const saysSoInSubject =
     !/^ re /.test(subject) && (FAILURE_SUBJECT.test(subject) || (fromSystem && DELAY_SUBJECT.test(subject)));
   const saysSoInText = FAILURE_TEXT.test(opening);
-  if (fromSystem) return saysSoInSubject || saysSoInText || findCause(report.notice)?.recognized === true;
+  if (fromSystem) return saysSoInSubject || saysSoInText || isBareReason(report.notice);
 
   const automatic =
     /^<>|mailer-daemon/i.test(headers.get("return-path")) || /^auto/i.test(headers.get("auto-submitted"));
@@ -55,9 +65,7 @@ export function readFreeText(report: Report): BounceFinding[] {
     return names.map((named) => toFinding(named, { kind: "delivered", rule: "delivery-notice" }));
   }
 
-  const delayed =
-    (STILL_TRYING.test(opening) || (DELAY_SUBJECT.test(subject) && !/^ undeliver/.test(subject))) &&
-    !GAVE_UP.test(opening);
+  const delayed = (STILL_TRYING.test(opening) || DELAY_SUBJECT.test(subject)) && !GAVE_UP.test(opening);
   const causes = causesFor(
     report,
     names.map(({ recipient }) => recipient),

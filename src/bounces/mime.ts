@@ -2,7 +2,7 @@
  * Finds the few parts of a mail that a report is read from, and decodes only those.
  *
  * Most of a bounce is the returned message, whose body is never needed. So boundaries are found here by plain search,
- * which also lets broken ones be guessed, and postal-mime is given only the parts that need decoding.
+ * which also lets broken ones be guessed, and postal-mime is given only the text that is in a legacy charset.
  */
 import { Buffer, isUtf8 } from "node:buffer";
 import PostalMime from "postal-mime";
@@ -114,20 +114,28 @@ function collectLeaves(part: Part, depth: number, budget: { parts: number }): Pa
   );
 }
 
-const transferEncodingOf = ({ headers }: Part): string | undefined =>
-  /base64|quoted-printable/i.exec(headers.get("content-transfer-encoding"))?.[0];
+const QUOTED_BYTE = /=(?:[ \t]{0,9}\r{0,2}\n|([\da-f]{2}))/gi;
+const unquote = (_: string, hex?: string): string => (hex ? String.fromCharCode(Number.parseInt(hex, 16)) : "");
 
-async function decode(part: Part, maxBytes = MAX_PART_BYTES): Promise<string> {
-  const body = part.body.slice(0, maxBytes);
-  const encoding = transferEncodingOf(part);
-  const bytes = Buffer.from(body, "latin1");
-  const isJis = body.includes("\x1b$B");
+function contentOf({ headers, body }: Part, maxBytes: number): Binary {
+  const start = body.slice(0, maxBytes);
+  const encoding = headers.get("content-transfer-encoding");
+  if (/quoted-printable/i.test(encoding)) return start.replace(QUOTED_BYTE, unquote);
+  // Gateways that decode a part sometimes leave its label on.
+  const isBase64 = /base64/i.test(encoding) && /^[\w+/=\s]*$/.test(start.slice(0, 60));
+  return isBase64 ? Buffer.from(start, "base64").toString("latin1") : start;
+}
+
+async function decode(part: Part, maxBytes: number): Promise<string> {
+  const content = contentOf(part, maxBytes);
+  const isJis = content.includes("\x1b$B");
+  if (!isJis && !EIGHT_BIT.test(content)) return withLineFeeds(content);
+  const bytes = Buffer.from(content, "latin1");
   // Valid UTF-8 is almost never anything else, whatever the label says.
-  if (!encoding && !isJis && isUtf8(bytes)) return withLineFeeds(bytes.toString());
+  if (!isJis && isUtf8(bytes)) return withLineFeeds(bytes.toString());
 
   const declared = /charset\s{0,9}=\s{0,9}"?([\w-]{1,40})/i.exec(part.headers.get("content-type"))?.[1];
-  const charset = isJis ? "iso-2022-jp" : declared;
-  const head = `Content-Type: text/plain${charset ? `; charset=${charset}` : ""}\nContent-Transfer-Encoding: ${encoding ?? "8bit"}\n\n`;
+  const head = `Content-Type: text/plain; charset=${isJis ? "iso-2022-jp" : (declared ?? "windows-1252")}\n\n`;
   const { text } = await PostalMime.parse(Buffer.concat([Buffer.from(head), bytes]));
   return withLineFeeds(text ?? "");
 }
@@ -141,10 +149,11 @@ async function decodeAll(parts: Part[]): Promise<string> {
   return text;
 }
 
-const isEnclosed = ({ type, headers }: Part): boolean =>
-  ENCLOSED_TYPE.test(type)
-    ? !REPORT_TYPE.test(type)
-    : /\.eml\b/i.test(headers.get("content-type") + headers.get("content-disposition"));
+function isEnclosed(part: Part): boolean {
+  if (ENCLOSED_TYPE.test(part.type)) return !REPORT_TYPE.test(part.type);
+  // Gateways attach the original as a file.
+  return part.type === "application/octet-stream" && STARTS_WITH_FIELD.test(contentOf(part, 200));
+}
 
 export async function openMail(raw: Binary): Promise<Mail> {
   const root = splitPart(raw);
@@ -157,13 +166,6 @@ export async function openMail(raw: Binary): Promise<Mail> {
     headers: root.headers,
     text,
     report: await decodeAll(own.filter(({ type }) => REPORT_TYPE.test(type))),
-    enclosed: enclosed ? await unwrap(enclosed) : null,
+    enclosed: enclosed ? contentOf(enclosed, MAX_PART_BYTES).trimStart() : null,
   };
-}
-
-async function unwrap(part: Part): Promise<Binary> {
-  // A message that starts with plain headers is not base64, though gateways that decode it leave the label on.
-  const mislabelled = transferEncodingOf(part)?.toLowerCase() === "base64" && STARTS_WITH_FIELD.test(part.body);
-  const encoded = transferEncodingOf(part) && !mislabelled;
-  return (encoded ? toBinary(await decode(part)) : part.body.slice(0, MAX_PART_BYTES)).trimStart();
 }

@@ -4,6 +4,7 @@
  * A table is a list of phrases, split at commas and line ends. A phrase matches whole words, and may hold:
  *   (a|b)   either           (a )?   an optional word      word*   any ending
  *   ~       up to four words of the same sentence          {name}  a list from VOCABULARY
+ *   a ?b    one word or two
  *   @       an address       #       a host or IP address  ¶       the end of a sentence
  * An address or host between two words is skipped. No form repeats without a bound, so matching is linear.
  */
@@ -19,19 +20,31 @@ const VOCABULARY: Record<string, string> = {
 };
 
 const LINK = /\b(?:https?:\/\/|www\.)[^\s<>"]+/gi;
-const ADDRESS = /(?<![\p{L}\p{N}_.+=%'*#-])[\p{L}\p{N}_.+=%'*#-]+@[\w*#\u00c0-\u052f-]+(?:\.[\w\u00c0-\u052f-]+)*/gu;
+const ADDRESS =
+  /(?<![\w.+=%'*#\u00c0-\u052f-])[\w.+=%'*#\u00c0-\u052f-]+@[\w*#\u00c0-\u052f-]+(?:\.[\w\u00c0-\u052f-]+)*/g;
 const DOTTED = /(?<![\w-])[\w-]+(?:\.[\w-]+)+/g;
 const EXCHANGE_ERROR = /^(?:RESOLVER|QUEUE|ROUTING|STOREDRV|SMTPSEND|TRANSPORT|CAT|RecipientFilter)\./;
 const MISSING_SPACE = /^[A-Za-z]+\.[A-Z][a-z]+$/;
-const STATUS_LIKE = /^(?:\d{3}-)?\d+\.\d+(?:\.\d+)?(?:-|$)/;
-const CONTINUATION = /(?<=\s)[245]\d\d(?:-| (?=[245]\.\d))(?:[245]\.\d{1,3}\.\d{1,3})?|(?<=\n)[ \t]{0,9}[245]\d\d /g;
-const NOT_ASCII = /[^\0-\x7f]/;
+const STATUS_LIKE = /^(?:\d{3}-)?\d+\.\d+(?:\.\d+)?(?:-|$)(?!.*\.)/;
+/** The codes that open each further line of a reply, and would break up its sentences. */
+const CONTINUATION = /\s[245]\d\d(?:-| (?=[245]\.\d))(?:[245]\.\d{1,3}\.\d{1,3})?|\n[ \t]{0,9}[245]\d\d /g;
+const CONTRACTION = /\b(?:(do|does|did|is|was|were|are|could|has|have|had|ca|wo)n['’]?t\b|(ca)nnot|e-(?=mail))/g;
+const SENTENCE_END = /(?<!\.)[.!?](?=\s|$)|。/g;
+// A lone space is left alone, which halves the cost.
+const SEPARATORS = / ?[^\p{L}\p{N}\p{M}¶@# ][^\p{L}\p{N}\p{M}¶@#]*| {2}[^\p{L}\p{N}\p{M}¶@#]*/gu;
+const NOT_ASCII = /[^\0-\x7f¶]/;
 
 function maskDotted(token: string): string {
   if (EXCHANGE_ERROR.test(token)) return token.replaceAll(".", " ");
   if (MISSING_SPACE.test(token)) return token.replace(".", ". ");
   const status = STATUS_LIKE.exec(token);
-  return status ? ` ${token.slice(status[0].length)}` : " \x02 ";
+  return status ? ` ${token.slice(status[0].length)}` : " # ";
+}
+
+function spellOut(_: string, contracted?: string, joined?: string): string {
+  const verb = contracted ?? joined;
+  if (verb === undefined) return "e";
+  return `${verb === "ca" ? "can" : verb === "wo" ? "will" : verb} not`;
 }
 
 function withoutAccents(text: string): string {
@@ -44,21 +57,12 @@ function withoutAccents(text: string): string {
 
 /** Lower-case words between single spaces. Addresses, hosts and links are masked, so that no rule reads inside them. */
 export function toWords(text: string): string {
-  const masked = text
-    .replace(CONTINUATION, " ")
-    .replace(LINK, " ¶ ")
-    .replace(ADDRESS, " \x01 ")
-    .replace(DOTTED, maskDotted);
+  const linkless = text.replace(CONTINUATION, " ").replace(LINK, " ¶ ").replaceAll("#", " ");
+  const masked = (linkless.includes("@") ? linkless.replace(ADDRESS, " @ ") : linkless).replace(DOTTED, maskDotted);
   const words = withoutAccents(masked.toLowerCase())
-    .replace(/\b(?:can['’]?t|cannot)\b/g, "can not")
-    .replace(/\bwon['’]t\b/g, "will not")
-    .replace(/\b(do|does|did|is|was|were|are|could|has|have|had)n['’]?t\b/g, "$1 not")
-    .replace(/\be-mail/g, "email")
-    .replace(/(?<!\.)[.!?](?=\s|$)|。/g, " ¶ ")
-    // biome-ignore lint/suspicious/noControlCharactersInRegex: the masks are control characters until here, so that a literal @ or # cannot pose as one
-    .replace(/[^\p{L}\p{N}\p{M}¶\x01\x02]+/gu, " ")
-    .replaceAll("\x01", "@")
-    .replaceAll("\x02", "#");
+    .replace(CONTRACTION, spellOut)
+    .replace(SENTENCE_END, " ¶ ")
+    .replace(SEPARATORS, " ");
   return ` ${words.trim()} ¶ `;
 }
 
@@ -69,7 +73,7 @@ function toPattern(phrase: string): string {
   return withoutAccents(phrase)
     .replace(/\{(\w+)\}/g, (_, name: string) => `(${VOCABULARY[name]})`)
     .replace(/\((?!\?)/g, "(?:")
-    .replaceAll(" ", " (?:[@#] )?")
+    .replace(/ (?!\?)/g, " (?:[@#] )?")
     .replaceAll("*", "[^ ]{0,12}")
     .replaceAll("~ (?:[@#] )?", "(?:[^ ¶]{1,40} ){0,4}");
 }

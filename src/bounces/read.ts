@@ -4,8 +4,9 @@ import { readDeliveryStatus } from "./delivery-status.js";
 import { readAutomaticReply, readBareComplaint, readFeedback } from "./feedback.js";
 import { type Fields, mailboxesIn, parseFields } from "./fields.js";
 import { readFreeText } from "./free-text.js";
-import { type Mail, openMail, toBinary } from "./mime.js";
+import { type Binary, type Mail, openMail, toBinary } from "./mime.js";
 import { decodeHeader, type Report, separateCopy } from "./returned.js";
+import { MAIL_SYSTEM } from "./rules/notices.js";
 import type { BounceFinding, BounceReport, ReturnedMessage } from "./types.js";
 
 /** Room for a returned 25 MB attachment, which base64 makes a third larger. */
@@ -51,18 +52,29 @@ function read(mail: Mail): Reading {
 }
 
 /** The mail that a person forwarded in the text: what follows the quoted header lines, with the quote marks removed. */
-function forwardedInline({ text }: Mail): string | null {
+function forwardedInline({ text }: Mail): string {
   const unquoted = text.replace(/^> ?/gm, "");
   const start = unquoted.search(/^(?:from|von|de|da|van) ?:/im);
-  return start === -1 ? null : unquoted.slice(start).replace(/^\w+ ?:/, "From:");
+  return start === -1 ? "" : unquoted.slice(start).replace(/^\w+ ?:/, "From:");
+}
+
+/** The mail inside this one, if that is where the report may be. A returned message is otherwise never read as one. */
+function innerMail({ report, findings }: Reading): Binary | null {
+  if (report.report) return null;
+  const isForward = FORWARD_SUBJECT.test(report.subject) && !MAIL_SYSTEM.test(report.headers.get("from"));
+  if (isForward) return report.enclosed ?? toBinary(forwardedInline(report));
+  if (findings.length === 0) return report.enclosed;
+  // A gateway may wrap another server's report in a notice of its own that names nobody.
+  const notice = report.notice.toLowerCase();
+  const isWrapper =
+    MAIL_SYSTEM.test(report.returned.get("from")) &&
+    !findings.some(({ recipient }) => recipient && notice.includes(recipient));
+  return isWrapper ? (report.enclosed ?? toBinary(report.copy.slice(report.copy.search(/^[\w-]{1,60}:/m)))) : null;
 }
 
 async function readThroughForwards(mail: Mail, forwardsLeft: number): Promise<Reading> {
-  const isForward = FORWARD_SUBJECT.test(decodeHeader(mail.headers.get("subject").slice(0, 200))) && !mail.report;
   const own = read(mail);
-  if (forwardsLeft === 0 || !(isForward || own.findings.length === 0)) return own;
-
-  const inner = mail.enclosed ?? (isForward ? toBinary(forwardedInline(mail) ?? "") : null);
+  const inner = forwardsLeft > 0 ? innerMail(own) : null;
   const forwarded = inner ? await readThroughForwards(await openMail(inner), forwardsLeft - 1) : own;
   return forwarded.findings.length > 0 ? forwarded : own;
 }
@@ -73,9 +85,9 @@ function messageIdsIn(header: string): string[] {
 }
 
 function describeReturned({ report: { headers, returned }, fields }: Reading): ReturnedMessage {
-  const decoded = Object.fromEntries(
-    returned.names().map((name) => [name, decodeHeader(returned.get(name).slice(0, 4096))]),
-  );
+  const decoded: Record<string, string> = {};
+  // A name starts with a letter, so it cannot be __proto__.
+  for (const name of returned.names()) decoded[name] = decodeHeader(returned.get(name).slice(0, 4096));
   const references = [
     decoded["message-id"] ?? "",
     ...headers.all("in-reply-to", "references", "x-original-message-id"),
@@ -87,15 +99,6 @@ function describeReturned({ report: { headers, returned }, fields }: Reading): R
     envelopeId: fields.get("original-envelope-id") || null,
     mailFrom: mailboxesIn(fields.get("original-mail-from"))[0] ?? null,
   };
-}
-
-/** A server may list an address once for each attempt or alias. The first entry stands. */
-function oncePerRecipient(findings: BounceFinding[]): BounceFinding[] {
-  const seen = new Set<string>();
-  return findings.filter(({ recipient, originalRecipient }) => {
-    const key = `${recipient} ${originalRecipient}`;
-    return !seen.has(key) && seen.add(key);
-  });
 }
 
 /**
@@ -110,14 +113,14 @@ export async function readBounce(mail: Uint8Array | string): Promise<BounceRepor
   const reading = await readThroughForwards(outer, MAX_FORWARDS);
 
   const { headers } = reading.report;
-  const date = new Date(headers.get("date").slice(0, 100));
+  const date = new Date((headers.get("date") || outer.headers.get("date")).slice(0, 100));
   const destinations = [...new Set([outer.headers, headers])].flatMap((fields) =>
     fields.all("to", "delivered-to", "x-original-to", "envelope-to", "x-envelope-to"),
   );
   return {
-    findings: oncePerRecipient(reading.findings),
+    findings: reading.findings,
     date: Number.isNaN(date.getTime()) ? null : date,
-    messageId: messageIdsIn(headers.get("message-id"))[0] ?? null,
+    messageId: messageIdsIn(headers.get("message-id") || outer.headers.get("message-id"))[0] ?? null,
     deliveredTo: [...new Set(destinations.flatMap(mailboxesIn))],
     returned: describeReturned(reading),
   };

@@ -34,7 +34,7 @@ export function classifyReply(reply: string): ReplyVerdict {
 }
 
 function withBenefitOfDoubt(rule: Rule, codes: Codes, words: string): Rule {
-  if (rule.outcome !== "bounce-permanent") return rule;
+  if (rule.outcome !== "bounce-permanent" && rule.outcome !== "ambiguous") return rule;
   if (BEFORE_RECIPIENT.test(words)) return { name: "refused-before-recipient", outcome: "blocked" };
   if (codes.temporary) return { name: `${rule.name}-for-now`, outcome: "bounce-transient" };
   return rule;

@@ -1,12 +1,15 @@
 /** Separates a report's own words from the message that it quotes, and recovers that message's headers. */
 import { decodeWords } from "postal-mime";
 import { type Fields, parseFields } from "./fields.js";
+import { fieldsFromJson } from "./json.js";
 import { type Mail, splitPart } from "./mime.js";
 
 export interface Report extends Mail {
   subject: string;
   /** What the mail system wrote, with nothing that the sender wrote: a subject such as "User unknown" must not decide. */
   notice: string;
+  /** The rest of the text: the returned message, if it is quoted rather than enclosed. */
+  copy: string;
   /** The headers of the returned message. */
   returned: Fields;
 }
@@ -14,19 +17,21 @@ export interface Report extends Mail {
 /** Lines that introduce the copy. */
 const COPY_FOLLOWS = new RegExp(
   `^[^\\w\\n]{0,40}(?:${[
-    String.raw`(?:the |your )?(?:original|returned|unsent|undelivered|undeliverable|failed) (?:message|mail|e-?mail)(?: headers?| text| info)?(?: follows?| is following| (?:is )?(?:attached|below))?[^\w\n]{0,40}$`,
-    String.raw`(?:message|mail) (?:headers?|text|contents?|body) follows?`,
-    "(?:this|below this line|included|enclosed|attached|here|the following|below) (?:is|are) (?:a copy of |the headers? of )?(?:the|your) (?:original )?(?:message|mail|header)",
+    String.raw`(?:the |your )?(?:original|returned|unsent|(?:undelivered|undeliverable|failed)(?=.{0,20}(?:follow|header))) (?:message|mail|e-?mail)(?: headers?| text| info)?(?: follows?| is following| (?:is )?(?:attached|below))?[^\w\n]{0,40}$`,
+    "(?:message|mail) (?:headers?|text|contents?|body) follows?",
+    "(?:this|below this line|included|enclosed|attached|here|the following|below) (?:is|are) (?:(?:a copy|the headers?) of (?:the|your)|(?:the|your) (?:original|returned))",
     "(?:a )?copy of (?:the|your) (?:original )?(?:message|mail)",
     "(?:the )?headers? (?:of|from) (?:the|your) original",
     "content-type: ?(?:message/rfc822|text/rfc822)",
     "(?:ursprüngliche nachricht|message d.origine|mensaje original|mensagem original|messaggio originale)",
   ].join("|")})`,
-  "im",
+  "gim",
 );
 
 /** Headers that no report has reason to write in its own prose. */
 const TRANSPORT_HEADER = /^[ \t>|]{0,9}(?:received|x-received|return-path|dkim-signature|delivered-to|mime-version):/im;
+const FIRST_HEADER =
+  /^([ \t>|]{0,9})(?:received|return-path|from|to|date|subject|message-id|dkim-signature|x-[\w-]{1,60}):/im;
 const HEADER_RUN =
   /^(?:(?:from|to|cc|date|subject|message-id|reply-to|sender|content-[\w-]{1,30}|x-[\w-]{1,60}):.*\n(?:[ \t].*\n){0,20}){3}/im;
 const SUMMARY_LINE =
@@ -35,8 +40,18 @@ const TRACE_HEADER = /^[ \t>|]{0,9}(message-id|x-postern-[\w-]{1,60}):[ \t]{0,9}
 
 const MAX_NOTICE_CHARS = 64 * 1024;
 
+/** A line that announces the copy may also be a heading or a remark, with the explanation still to come. */
+function announcementOfCopy(text: string): number {
+  const firstAddress = text.indexOf("@");
+  for (const { index } of text.matchAll(COPY_FOLLOWS)) {
+    const followsAddress = firstAddress !== -1 && firstAddress < index;
+    if (followsAddress || FIRST_HEADER.test(text.slice(index, index + 200))) return index;
+  }
+  return -1;
+}
+
 function startOfCopy(text: string): number {
-  const marked = [COPY_FOLLOWS, TRANSPORT_HEADER].map((marker) => text.search(marker)).filter((at) => at !== -1);
+  const marked = [announcementOfCopy(text), text.search(TRANSPORT_HEADER)].filter((at) => at !== -1);
   const end = Math.min(text.length, ...marked);
   const run = text.slice(0, end).search(HEADER_RUN);
   // Headers that come before any address are a summary, and the explanation is still to come.
@@ -44,10 +59,7 @@ function startOfCopy(text: string): number {
 }
 
 function quotedHeaders(copy: string): Fields {
-  const first =
-    /^([ \t>|]{0,9})(?:received|return-path|from|to|date|subject|message-id|dkim-signature|x-[\w-]{1,60}):/im.exec(
-      copy,
-    );
+  const first = FIRST_HEADER.exec(copy);
   if (!first) return parseFields("");
   const indent = first[1] ?? "";
   const block = copy.slice(first.index + indent.length).replaceAll(`\n${indent}`, "\n");
@@ -67,7 +79,8 @@ export function separateCopy(mail: Mail): Report {
     return "";
   });
   for (const [, name = "", value = ""] of text.matchAll(TRACE_HEADER)) remember(name, value);
-  return { ...mail, subject: decodeHeader(mail.headers.get("subject").slice(0, 998)), notice, returned };
+  const subject = decodeHeader(mail.headers.get("subject").slice(0, 998));
+  return { ...mail, report: mail.report || fieldsFromJson(text), subject, notice, copy: text.slice(end), returned };
 }
 
 export const decodeHeader = (value: string): string => (value.includes("=?") ? decodeWords(value) : value);

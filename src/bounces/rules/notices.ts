@@ -19,8 +19,8 @@ export const FAILURE_SUBJECT = phrases(`
 export const FAILURE_TEXT = phrases(`
   {message} ~ ({cannot}|was not|has not been|were not) (be )?(delivered|reach|sent|processed), (could|can) not be delivered to, (unable|not able|failed|failure) to deliver, could not deliver
   (error|errors|problem|problems|trouble) ~ (delivering|deliver|sending|processing) ~ {message}, delivery ~ (failed|failure|unsuccessful), (permanent|fatal) (error|errors|failure), (was|is) undeliverable, undeliverable (to|address*|mail|message)
-  following (address|addresses|recipient|recipients) ~ (failed|problems|errors|rejected), did not reach the following, was not delivered to, transcript of session, failed (address|addresses|recipient|recipients)
-  {message} ~ (was|has been|is being) (rejected|refused|blocked|returned|bounced), not a member of this, reason for the problem
+  following (address|addresses|recipient|recipients) ~ (failed|problems|errors|rejected), did not (reach|receive) (the following|this message|some or all), could not be reached, {message} not delivered, was not delivered to, transcript of session, failed (address|addresses|recipient|recipients)
+  {message} ~ (was|has been|is being) (automatically )?(rejected|refused|blocked|returned|bounced), not a member of this, reason for the problem
   nicht zugestellt werden, unzustellbar, n a (pas )?pu etre (remis|distribue|delivre|livre), no (se )?(pudo|ha podido|puede) (ser )?entrega*, nao (foi|pode ser) entregue, nao foi possivel entregar, (non e stato|impossibile) ~ (consegna*|recapita*)
   kon niet worden (bezorgd|afgeleverd), nie (zostala|moze byc|mogla zostac) dostarczona, не (может быть|было|был) (доставлен*|отправлен*), (送信|配信|配送)*(できません|失敗), 无法(投递|发送|送达), 無法傳遞
 `);
@@ -30,7 +30,7 @@ export const DELAY_SUBJECT = phrases(`
 `);
 
 export const STILL_TRYING = phrases(`
-  (only|just) a (temporary failure )?(warning|delay notification), warning (message )?only, (do not|no) (need|have) to resend, not yet been delivered, has not been delivered yet, (has been|is being|is|was) delayed
+  (only|just) a (temporary failure )?(warning|delay notification), warning (message )?only, (do not|no) (need|have) to resend, not yet been delivered, has not been delivered yet, (has been|is being|is|was) delayed, still undelivered
   will (be )?(retry|retried|keep trying|continue (trying|to try|to attempt|attempting)|try again), attempts (to deliver ~ )?will continue, (still|is) (trying|being retried), will remain (in|on) the queue, kept in the queue
 `);
 
@@ -48,7 +48,7 @@ export const AUTO_REPLY_SUBJECT = phrases(`
 `);
 
 export const ABUSE_REPORT = phrases(`
-  this is (an?|the) ~ (abuse|spam|complaint) report, complaint about message from, (email|abuse) feedback report
+  this is (an?|the) ~ (abuse|spam|complaint) report, complaint about message from, (email|abuse) feedback report, client tos notification
 `);
 
 /** Prose that lists what might have gone wrong proves none of it. */

@@ -33,6 +33,11 @@ const lacksStatus =
   (codes: Codes): boolean =>
     !hasStatus(pattern)(codes);
 
+const hasReplyCode =
+  (pattern: RegExp) =>
+  ({ replyCode }: Codes): boolean =>
+    replyCode !== null && pattern.test(replyCode);
+
 const statusMeans =
   (kind: FailureKind) =>
   ({ status }: Codes): boolean =>
@@ -48,6 +53,7 @@ const pointsAtRecipient = (codes: Codes): boolean =>
 
 export const RULES: readonly Rule[] = [
   { name: "sender-address", outcome: "blocked", says: sender.SENDER_ADDRESS },
+  { name: "authentication", outcome: "blocked", when: hasReplyCode(/^53[0458]$/) },
   { name: "greylisting", outcome: "bounce-transient", says: system.GREYLISTING },
   { name: "receiving-rate", outcome: "bounce-transient", says: recipient.RECEIVING_RATE },
   { name: "rate", outcome: "blocked", says: sender.RATE },
@@ -64,7 +70,7 @@ export const RULES: readonly Rule[] = [
   { name: "spam", outcome: "blocked", says: sender.SPAM },
   { name: "content", outcome: "blocked", says: sender.CONTENT },
   { name: "recipient-rule", outcome: "blocked", says: sender.RECIPIENT_RULE },
-  { name: "sender-status", outcome: "blocked", when: hasStatus(/\.(1\.[78]|7\.2[0-9])$/) },
+  { name: "sender-status", outcome: "blocked", when: hasStatus(/\.(1\.[78]|7\.8|7\.2[0-9])$/) },
   { name: "mailbox-disabled", outcome: "bounce-transient", says: recipient.MAILBOX_DISABLED },
   { name: "lookup-failure", outcome: "bounce-transient", says: system.LOOKUP_FAILURE },
   { name: "loop", outcome: "bounce-transient", says: system.LOOP },
@@ -75,7 +81,12 @@ export const RULES: readonly Rule[] = [
   { name: "invalid-mailbox", outcome: "bounce-permanent", says: recipient.INVALID_MAILBOX },
   { name: "unknown-domain", outcome: "bounce-permanent", says: recipient.SOME_DOMAIN_UNKNOWN, when: pointsAtRecipient },
   { name: "some-domain-unknown", outcome: "ambiguous", says: recipient.SOME_DOMAIN_UNKNOWN, when: isFinal },
-  { name: "recipient-denied", outcome: "ambiguous", says: recipient.RECIPIENT_DENIED, when: isFinal },
+  {
+    name: "recipient-denied",
+    outcome: "ambiguous",
+    says: recipient.RECIPIENT_DENIED,
+    when: (codes) => isFinal(codes) && lacksStatus(/^5\.7\./)(codes),
+  },
   { name: "policy", outcome: "blocked", says: sender.POLICY },
   {
     name: "stock-unavailable",
@@ -86,6 +97,12 @@ export const RULES: readonly Rule[] = [
   { name: "invalid-address", outcome: "bounce-permanent", says: recipient.INVALID_ADDRESS, when: pointsAtRecipient },
   { name: "some-address-invalid", outcome: "ambiguous", says: recipient.INVALID_ADDRESS, when: isFinal },
 
+  {
+    name: "refusal",
+    outcome: "blocked",
+    says: sender.CONNECTION_REFUSED,
+    when: (codes) => hasReplyCode(/^5/)(codes) && lacksStatus(/^4|^5\.4/)(codes),
+  },
   { name: "expired", outcome: "bounce-transient", says: system.EXPIRED },
   {
     name: "network",
@@ -108,13 +125,24 @@ export const RULES: readonly Rule[] = [
     says: recipient.MAILBOX_UNAVAILABLE,
     when: hasStatus(/^5\.5\.0$/),
   },
+  {
+    name: "unknown-mailbox",
+    outcome: "bounce-permanent",
+    says: recipient.ADDRESS_REJECTED,
+    when: hasStatus(/^5\.1\.0$/),
+  },
   { name: "sender-status", outcome: "blocked", when: statusMeans("blocked") },
   { name: "refused-before-recipient", outcome: "blocked", says: sender.BEFORE_RECIPIENT, when: isFinal },
   { name: "mailbox-unavailable", outcome: "ambiguous", says: recipient.MAILBOX_UNAVAILABLE, when: isFinal },
   { name: "recipient-refused", outcome: "ambiguous", says: recipient.RECIPIENT_REFUSED, when: isFinal },
+  {
+    name: "refusal",
+    outcome: "blocked",
+    says: sender.REFUSAL,
+    when: (codes) => isFinal(codes) && lacksStatus(/^5\.(?:4\.|2\.2$)/)(codes),
+  },
   { name: "receiver-status", outcome: "bounce-transient", when: statusMeans("bounce-transient") },
   { name: "protocol", outcome: "blocked", says: sender.PROTOCOL },
-  { name: "refusal", outcome: "blocked", says: sender.REFUSAL },
   { name: "group", outcome: "blocked", says: sender.GROUP },
   {
     name: "about-sender",

@@ -10,6 +10,7 @@ export const SENDER_ADDRESS = phrases(`
   mail ?from (address |domain )?({is} )?({refused}|invalid|unknown|not (found|valid)), mail ?from domain, badmailfrom, badhelo
   your (email |mail |sender |envelope |sending )?(domain|address|account|host|hostname) ~ ({refused}|invalid|not|no|suspended|disabled|listed)
   (unauthori[sz]ed|not (authori[sz]ed|allowed|permitted)) (to )?(send|sender|post|email), permission to (send|post), send as denied, sendasdenied*
+  (?<!to )sender (?!ok )~ (does not exist|not found|unknown|no such), you are sending from, (you are|you re) not allowed
   (email )?address is not verified, sender ?id, sender denied, sender is in, sender was
   emetteur (invalide|refuse|inconnu), expediteur ~ (invalide|refuse*|inconnu*|rejete*|bloque*), absender* ~ (abgelehnt|ungültig|unbekannt|gesperrt|existiert nicht), ungültige* absender*
   (remitente|remetente|mittente|afzender|nadawc*) ~ (rechazado|recusado|rejeitado|bloqueado|invalido|desconocido|desconhecido|rifiutato|sconosciuto|non valido|geweigerd|onbekend|odrzucony|no existe)
@@ -33,7 +34,7 @@ export const HOST_IDENTITY = phrases(`
 `);
 
 export const BLOCK_LIST = phrases(`
-  (black|block|deny|ban) ?list*, rbl, rbls, dnsbl, dnsrbl, uribl, surbl, sbl, xbl, pbl, dul, blocked (using|by|see|due|for|because), poor mta
+  (black|block|deny|ban) ?list*, rbl, rbls, dnsbl, dnsrbl, uribl, surbl, sbl, xbl, pbl, dul, blocked (using|see), poor mta
   spamhaus, spamcop, sorbs, abusix, uceprotect, invaluement, senderscore, sender score, senderbase, cloudmark, spamrats, backscatter*
   reputation, (is|are|been|ip|#) listed (at|in|on|by|with), open (relay|proxy), user complaints, complaints
   (ip|ips|ip address|network|netblock|your (mail )?server|your isp|sending (ip|server|mta|host)) ~ ({refused}|listed|suspended|not authori[sz]ed)
@@ -53,7 +54,7 @@ export const CONTENT = phrases(`
   (banned|blocked|illegal|forbidden|prohibited|unacceptable|executable|dangerous|bad|invalid|disallowed|objectionable|offensive|inappropriate|unsafe) (message |mail )?(content|attachment*|file*|extension|url|urls|link*|word*|subject|header*|mime|name)
   rfc ?(2?822|5322|2047), rfc compliant, (missing|duplicate|multiple|malformed|improper*|no valid) ~ (header|headers|message id|mime), header ~ (missing|too long|syntax|error)
   bare (lf|lfs|cr|line ?feeds?|newlines?), barelinefeeds*, lines? (is |are )?too long, line (length|limit), (8 ?bit|non ascii|nul) (data|characters?|header*), smtputf8
-  (contains?|contained) (an? )?(url|link|invalid|illegal|banned|blocked), (in|from|to|cc) header, (to|cc|from) (cc )?headers, message (is )?malformed, malformed message
+  (contains?|contained) (an? )?(url|link|invalid|illegal|banned|blocked), (in|from|to|cc) header, (to|cc|from) (cc )?headers, incorrectly constructed, may not follow, message (is )?malformed, malformed message
 `);
 
 export const SIZE = phrases(`
@@ -65,7 +66,7 @@ export const SIZE = phrases(`
 
 export const RATE = phrases(`
   rate ?limit*, throttl*, (unusual|excessive|unexpected|high) (rate|volume|traffic|number), (rate|frequency) ~ (exceeded|limited|too high)
-  too many (concurrent |simultaneous |parallel |smtp |invalid |bad |unknown |failed |open )?(connections|sessions|messages(?! in )|mails|emails|recipients|rcpts?|requests|errors|attempts|commands|users|addresses)
+  too many (concurrent |simultaneous |parallel |invalid |bad |unknown |failed |open )?(smtp )?(connections|sessions|messages(?! (in|on) )|mails|emails|recipients|rcpts?|requests|errors|attempts|commands|users|addresses)
   too (fast|frequent*|much (mail|email|traffic)), (sending|send|submission|relay|outbound|hourly|daily|connection|connections|recipient|recipients|session) (rate |count )?limits?
   (sending|send|submission|relay|relaying|outbound|hourly|daily|sender) quota, (max|maximum) (allowed )?(number of )?(connections|messages|emails|recipients|defers), per (hour|minute|day|session|connection)
   slow down, trop de (connexions|messages|destinataires), zu viele (verbindungen|nachrichten|empfänger), 频率
@@ -86,12 +87,16 @@ export const RELAY = phrases(`
 /** Words that blame the sender only if nothing more exact is said: they also appear in product names and footers. */
 export const POLICY = phrases(`
   spam*, antispam, junk, ube, uce, abuse, abusive, policy, policies, blocked, blocking, block, banned, barred, prohibited, forbidden, filtered, quarantine*
+  not trusted, untrusted, attack*, harvest*, suspect*, (delivery|sender|our) (requirements|guidelines), do not want, unwanted, denied by, compromised
   access denied, security (reasons?|violation|check*|settings), administrative (prohibition|reasons), not authori[sz]ed, unauthori[sz]ed, authori[sz]ation, aup, terms of (use|service), acceptable use
   bloque*, bloccat*, blockiert, geblokkeerd, zablokowan*, заблокирован*, richtlinie*, politique, politica, indesirable*
 `);
 
+/** Said by a server that did answer, this is a decision and not an outage. */
+export const CONNECTION_REFUSED = phrases(`connections? ({is} )?{refused}`);
+
 export const REFUSAL = phrases(`
-  ({message}|connection|connections|access|transaction|delivery|service|command|data|request) ({is} )?(permanently )?{refused}, not (allowed|permitted|accepted|acceptable|wanted)
+  denied, rejected, ({message}|connection|connections|access|transaction|delivery|service|command|data|request) ({is} )?(permanently )?{refused}, not (allowed|permitted|accepted|acceptable|wanted)
   refused to talk, go away, no smtp service, transaction failed, (reject|rejecting|refusing) (this |the |your )?{message}, (will|do|does) not accept
   rejete*, refuse, refusee, abgelehnt, verweigert, rechazado, rejeitad*, recusad*, rifiutat*, geweigerd, odrzucon*, отклонен*, 拒否, 拒绝, 거부
 `);
@@ -113,5 +118,5 @@ export const PROTOCOL = phrases(`
 
 /** Before RCPT the server has not heard the recipient's address, so whatever it refuses is ours. */
 export const BEFORE_RECIPIENT = phrases(`
-  (in reply to|in response to|after|at|during) (the )?(pipelined )?(mail from|helo|ehlo|initial connection|greeting), refused to talk, but (sender|my name|greeting) (was rejected|failed)
+  (in reply to|in response to|after|at|during|did not like our) (the )?(pipelined )?(mail from|helo|ehlo|initial connection|greeting), refused to talk, but (sender|my name|greeting) (was rejected|failed)
 `);

@@ -5,6 +5,7 @@ export const GREYLISTING = phrases(`gr[ae]y ?list*, postgrey, greylistad, liste 
 
 /** A look-up that failed proves nothing, even when it is worded as "not found". */
 export const LOOKUP_FAILURE = phrases(`
+  (directory|folder|file|path|table|maildir|command|program) ({is} )?(does not exist|not found), no such file
   servfail, host not found try again, (temporary|temporarily|transient) ~ (lookup|dns|resolution|resolve|directory|verif*), (lookup|dns|resolution) ~ (temporar*|timed out|timeout)
   (ldap|database|sql|mysql|directory|dns|name) (server |service |lookup |connection )?({is} )?(down|unavailable|unreachable|not responding), (ldap|database|sql|mysql) (server |connection )?(error|failure)
 `);
@@ -28,7 +29,7 @@ export const EXPIRED = phrases(`
 export const SYSTEM = phrases(`
   (internal|local|system|server|temporary|transient|configuration|processing|storage|i o|disk) (server |system |local |delivery |mail )?(error|errors|failure|problem|problems)
   (service|server|system|resources?) ({is} )?(unavailable|not available|busy|too busy|overloaded|shutting down|not accepting), out of memory, insufficient system, maintenance, load too high, misconfigur*
-  permission denied, {cannot} (create|open|write|lock|save|store|append|execute|chdir), no such file, command (died|not found|output|failed), (unknown )?mailer error, pipe to, child process, exit (status|code), procmail, read only file
+  permission denied, {cannot} (create|open|write|lock|save|store|append|execute|chdir), command (died|output|failed), (unknown )?mailer error, pipe to, child process, exit (status|code), procmail, read only file
 `);
 
 export const TRY_LATER = phrases(`
