@@ -29,6 +29,8 @@ interface Part {
 }
 
 const MAX_DEPTH = 12;
+/** Every level searches its bytes again, so only the outermost is searched in full. */
+const MAX_NESTED_BYTES = 2 * 1024 * 1024;
 const MAX_PARTS = 64;
 const MAX_HEADER_BYTES = 128 * 1024;
 const MAX_PART_BYTES = 256 * 1024;
@@ -110,7 +112,7 @@ function collectLeaves(part: Part, depth: number, budget: { parts: number }): Pa
   const boundary = depth < MAX_DEPTH ? boundaryOf(part) : null;
   if (boundary === null) return [part];
   return splitAt(boundary, part.body).flatMap((piece) =>
-    budget.parts-- > 0 ? collectLeaves(splitPart(piece), depth + 1, budget) : [],
+    budget.parts-- > 0 ? collectLeaves(splitPart(piece.slice(0, MAX_NESTED_BYTES)), depth + 1, budget) : [],
   );
 }
 

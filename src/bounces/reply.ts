@@ -2,7 +2,8 @@
 import { findReplyCode, findStatus } from "./codes.js";
 import { toWords } from "./phrases.js";
 import { type Codes, RULES, type Rule } from "./rules/order.js";
-import { BEFORE_RECIPIENT } from "./rules/sender.js";
+import { BEFORE_RECIPIENT, OUR_SIDE } from "./rules/sender.js";
+import { FOR_NOW } from "./rules/system.js";
 
 export interface ReplyVerdict {
   kind: "bounce-permanent" | "bounce-transient" | "blocked";
@@ -36,7 +37,12 @@ export function classifyReply(reply: string): ReplyVerdict {
 function withBenefitOfDoubt(rule: Rule, codes: Codes, words: string): Rule {
   if (rule.outcome !== "bounce-permanent" && rule.outcome !== "ambiguous") return rule;
   if (BEFORE_RECIPIENT.test(words)) return { name: "refused-before-recipient", outcome: "blocked" };
-  if (codes.temporary) return { name: `${rule.name}-for-now`, outcome: "bounce-transient" };
+  if (rule.outcome === "ambiguous") return rule;
+  // X.4.7 ends a series of temporary failures, and quotes the last of them.
+  if (codes.temporary || codes.status === "5.4.7" || FOR_NOW.test(words))
+    return { name: `${rule.name}-for-now`, outcome: "bounce-transient" };
+  if (codes.status?.startsWith("5.7.") && OUR_SIDE.test(words))
+    return { name: `${rule.name}-or-sender`, outcome: "ambiguous" };
   return rule;
 }
 

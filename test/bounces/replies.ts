@@ -119,6 +119,10 @@ Command died with status 1: "/usr/bin/procmail"
 451 Requested action aborted: local error in processing
 554 5.3.5 Local configuration error
 550 Unknown error
+550 5.1.1 Unable to verify user at this time
+554 5.4.7 message timeout (last failure: 450 4.1.1 user unknown)
+550 Unable to find the user database
+550 5.3.0 User home directory not found
 `);
 
 export const BLOCKED = lines(`
@@ -195,6 +199,11 @@ host mx.example.com said: 550 5.1.1 User unknown (in reply to MAIL FROM command)
 550 This message does not meet our delivery requirements
 550 We do not want your mail
 554 Denied
+550 5.7.1 Authenticated user does not exist
+550 This IP address does not exist in DNS
+550 No MX for your domain
+550 We do not accept mail from unknown addresses
+554 5.7.1 Bad recipients ratio
 `);
 
 export const AMBIGUOUS = lines(`
@@ -203,4 +212,5 @@ export const AMBIGUOUS = lines(`
 550 Domain does not exist
 550 Mailbox unavailable
 550 Recipient rejected
+550 5.7.1 Unknown user, says the sender check
 `);

@@ -19,14 +19,19 @@ describe("classifyReply", () => {
     expect(classifyReply(reply)).toMatchObject({ kind: "bounce-transient", recognized: true, ambiguous: true });
   });
 
-  it.each(["", "550", "554 5.0.0", "451 xyzzy", "250 2.0.0 OK", "550 spam@example.com https://x.test/user-unknown"])(
-    "admits that it does not know: %j",
-    (reply) => {
-      const verdict = classifyReply(reply);
-      expect(verdict.recognized).toBe(false);
-      expect(verdict.kind).not.toBe("bounce-permanent");
-    },
-  );
+  it.each([
+    "",
+    "550",
+    "554 5.0.0",
+    "451 xyzzy",
+    "Take it off your mailing list: hard bounces can hurt your reputation as a sender.",
+    "250 2.0.0 OK",
+    "550 spam@example.com https://x.test/user-unknown",
+  ])("admits that it does not know: %j", (reply) => {
+    const verdict = classifyReply(reply);
+    expect(verdict.recognized).toBe(false);
+    expect(verdict.kind).not.toBe("bounce-permanent");
+  });
 
   it.each([
     ["550-5.1.1 gone", "5.1.1"],

@@ -14,7 +14,7 @@ export const MAILBOX_FULL = phrases(`
 export const MAILBOX_DISABLED = phrases(`
   {mailbox} (that you tried to reach |you are trying to reach )?({is} )?(temporar* |permanently |administratively |marked as )?(disabled|deactivated|inactive|suspended|locked|frozen|dormant|expired|discontinued|on hold|archived|not (active|activated|enabled)|no longer active|has expired)
   (disabled|deactivated|inactive|suspended|locked|frozen|dormant|expired) (email |mail )?{mailbox}, (or|and) ({is} )?(disabled|inactive|suspended|deactivated), inactivity, (been|being|is|rejected) (inactive|disabled|suspended)
-  (mailbox|account|user) ({is} )?blocked, no mail enabled subscriptions, {mailbox} ~ (disabled|deactivated|suspended), {mailbox} ({is} )?(temporarily|currently) (unavailable|not available), (unpaid|overdue|not paid), (domain|service) ({is} )?(suspended|disabled|deactivated|expired)
+  (mailbox|account|user) ({is} )?blocked, no mail enabled subscriptions, {mailbox} ~ (disabled|deactivated|suspended), {mailbox} ({is} )?(temporarily|currently) (unavailable|not available), (unpaid|overdue|not paid|insufficient funds), (domain|service) ({is} )?(suspended|disabled|deactivated|expired)
   (konto|postfach|benutzer) ~ (deaktiviert|gesperrt|inaktiv), (compte|boite|adresse) ~ (desactive*|suspendu*|inacti*|bloque*), (cuenta|buzon|usuario|conta|caixa) ~ (inactiv*|inativ*|desactivad*|desativad*|suspendid*|suspens*|deshabilitad*|bloquead*)
   (casella|utente|account) ~ (disattivat*|disabilitat*|sospes*|inattiv*), konto ~ (zablokowane|nieaktywne), (ящик|аккаунт|пользователь) ~ (заблокирован|отключен), 利用*停止, 休止, 停用, 冻结, 禁用, 휴면
 `);
@@ -24,7 +24,7 @@ export const RECEIVING_RATE = phrases(`
 `);
 
 const NOT_A_MAILBOX =
-  "(?! (error|reason|failure|problem|command|status|family|type|host|domain|parameter|limit|header|content|data|response|helo|state))";
+  "(?! (error|reason|failure|problem|command|status|family|type|host|domain|parameter|limit|header|content|data|response|helo|state|database|table|ratio|rate))";
 
 export const UNKNOWN_MAILBOX = phrases(`
   no such (local |virtual |email |mail |valid |destination )?({mailbox}|person|name|list|group|subscriber|customer|login)
@@ -32,11 +32,11 @@ export const UNKNOWN_MAILBOX = phrases(`
   {mailbox} (name )?({is} )?(unknown|unkown|not known|unallocated|non ?existent|not (found|recogni[sz]ed|registered|present|existing|exists?|existent)|does not exists?|do not exists?|no longer (exists?|valid|in use|in service|here|on))${NOT_A_MAILBOX}
   {mailbox} ~ (does not|do not|did not) (seem to |appear to )?exists?, @ ({is} )?(does not exists?|not found|not exists?|unknown ¶|not known|not a (known|valid|registered) {mailbox})
   {mailbox} (that )?you ~ (does not exist|(was not|could not be|can not be) found), {mailbox} (can|could) not be (found|located), {mailbox} ({is} )?misspel*
-  {cannot} (find|locate) (the |a |this |that |any )?(specified |requested |local )?(user|recipient|mailbox|account|addressee), (@|was) not found at
+  {cannot} (find|locate) (the |a |this |that |any )?(specified |requested |local )?(user|recipient|mailbox|account|addressee)${NOT_A_MAILBOX}, (@|was) not found at
   no (local |valid |matching )?(mailbox|user|account|recipient|mailboxes) (here|found|by|with|named|exists|for|at|of), not (a )?(known|valid|registered|local) (gateway |local |email )?(user|mailbox|recipient|account)
   (user|recipient) does not have an? ~ account, not our customer, no longer (has|have) an? (account|mailbox), (recipient|user|address|account) ~ not listed in, not listed in ~ (directory|address book)
   {mailbox} ({is} )?not in ~ (directory|database|table|validrcptto), recipnotfound, recipientnotfound, exrecipnotfound, nosuchuser, userunknown, unknownuser, user notfound, bad destination (mailbox|email) address
-  no match* (to|for|in) ~ (nameserver|directory|recipient|user), there is no (user|mailbox|account|recipient), do not know (that|this|the) (user|recipient|address), (user|account|mailbox|address) ({is} )?(permanently )?(deleted|removed|terminated|cancell?ed|closed ¶|retired), (user|recipient|mailbox) (has )?moved, no forwarding address
+  no match* (to|for|in) ~ (nameserver|directory|recipient|user), does not match any (user|mailbox|account|recipient), there is no (user|mailbox|account|recipient), do not know (that|this|the) (user|recipient|address), (user|account|mailbox|address) ({is} )?(permanently )?(deleted|removed|terminated|cancell?ed|closed ¶|retired), (user|recipient|mailbox) (has )?moved, no forwarding address
   (benutzer|empfänger|adresse|postfach|nutzer|konto|mailadresse|empfängeradresse) ~ (unbekannt|existiert nicht|nicht (gefunden|vorhanden|bekannt)), unbekannte* (benutzer|empfänger|adresse|postfach)
   (utilisateur|destinataire|adresse|boite|compte) ~ (inconnue?|inexistante?|introuvable|n existe (pas|plus))
   (usuario|destinatario|direccion|buzon|cuenta|casilla|endereco|conta|caixa) ~ (desconocid*|desconhecid*|inexistente|(no|nao) (existe|encontrad*|foi encontrad*)), no existe (el|la) (usuario|cuenta|direccion|buzon)

@@ -10,7 +10,7 @@ export const SENDER_ADDRESS = phrases(`
   mail ?from (address |domain )?({is} )?({refused}|invalid|unknown|not (found|valid)), mail ?from domain, badmailfrom, badhelo
   your (email |mail |sender |envelope |sending )?(domain|address|account|host|hostname) ~ ({refused}|invalid|not|no|suspended|disabled|listed)
   (unauthori[sz]ed|not (authori[sz]ed|allowed|permitted)) (to )?(send|sender|post|email), permission to (send|post), send as denied, sendasdenied*
-  (?<!to )sender (?!ok )~ (does not exist|not found|unknown|no such), you are sending from, (you are|you re) not allowed
+  (?<!to )sender (?!ok )~ (does not exist|not found|unknown|no such), you are sending from, (mx|dns|record|records) (for|of) your, (mail|email|messages) from (unknown|unregistered), recipient or sender, (you are|you re) not allowed
   (email )?address is not verified, sender ?id, sender denied, sender is in, sender was
   emetteur (invalide|refuse|inconnu), expediteur ~ (invalide|refuse*|inconnu*|rejete*|bloque*), absender* ~ (abgelehnt|ungültig|unbekannt|gesperrt|existiert nicht), ungültige* absender*
   (remitente|remetente|mittente|afzender|nadawc*) ~ (rechazado|recusado|rejeitado|bloqueado|invalido|desconocido|desconhecido|rifiutato|sconosciuto|non valido|geweigerd|onbekend|odrzucony|no existe)
@@ -21,7 +21,7 @@ export const AUTHENTICATION = phrases(`
   spf, dkim, dmarc, adsp, domainkeys, sender policy framework, arc (validation|seal), unauthenticated, not authenticated
   authentication ({is} )?(required|needed|failed|failure|unsuccessful|checks|information|credentials|level|error), (requires?|without|needs?|failed) (smtp )?auth*
   (must|please|need to) (be )?(authenticate*|log ?in), auth (required|failed|failure), authrequired, smtp auth*, not logged in, pop before smtp
-  username and password, (invalid|bad|incorrect) (login|credentials|password|username or password), authentification (requise|necessaire)
+  (authenticated|sasl|login|auth) user, (smtp|for) login, username and password, (invalid|bad|incorrect) (login|credentials|password|username or password), authentification (requise|necessaire)
   (must|need to) (issue|use) (a )?(starttls|tls), (starttls|tls|ssl|encryption) (connection )?({is} )?(required|mandatory|needed), requires? (starttls|tls|encryption), tls version
 `);
 
@@ -30,20 +30,20 @@ export const HOST_IDENTITY = phrases(`
   can not (find|resolve) your ~ (hostname|host name|address|ip), client (host|hostname|ip|address) ({is} )?({refused}|unknown), unverified client host
   (helo|ehlo) (command |name |hostname |argument |string |domain )?({is} )?({refused}|invalid|requires|must|does not|not)
   (invalid|bad|unknown|forged|bogus|valid|unresolv*) (helo|ehlo), fully qualified (hostname|host name), ip name (lookup failed|possibly forged)
-  (dynamic|dial ?up|residential|generic|dsl) (ip|ips|address|addresses|range|pool|host|hostname|network), (unknown|unresolv*) (client|ip)
+  (dynamic|dial ?up|residential|generic|dsl) (ip|ips|address|addresses|range|pool|host|hostname|network), (unknown|unresolv*) (client|ip|address #), ip address (does not exist|not found|unknown)
 `);
 
 export const BLOCK_LIST = phrases(`
   (black|block|deny|ban) ?list*, rbl, rbls, dnsbl, dnsrbl, uribl, surbl, sbl, xbl, pbl, dul, blocked (using|see), poor mta
   spamhaus, spamcop, sorbs, abusix, uceprotect, invaluement, senderscore, sender score, senderbase, cloudmark, spamrats, backscatter*
-  reputation, (is|are|been|ip|#) listed (at|in|on|by|with), open (relay|proxy), user complaints, complaints
+  reputation(?! as a sender), (is|are|been|ip|#) listed (at|in|on|by|with), open (relay|proxy), user complaints, complaints
   (ip|ips|ip address|network|netblock|your (mail )?server|your isp|sending (ip|server|mta|host)) ~ ({refused}|listed|suspended|not authori[sz]ed)
   (banned|blocked|bad|suspicious|untrusted) (sending )?(ip|host|server|client), (messages|mail|email|connections|connection|access|traffic) from # ~ ({refused}|not sent|deferred|not be accepted)
   not accept* (mail|email|messages|connections) from, not welcome, liste noire, lista (negra|nera), schwarze* liste, zwarte lijst, черн* списк*, черныи список, 黑名单, ブラックリスト
 `);
 
 export const SPAM = phrases(`
-  (as|like|likely|of|for|is|be|probable|probably|possible|potential|suspected|suspect|detected|considered|contains?|no|high|sending|to) (a )?(spam|junk|ube|uce|phishing|bulk)
+  (as|like|likely|of|for|(?<!believe this )is|be|probable|probably|possible|potential|suspected|suspect|detected|considered|contains?|no|high|sending|to) (a )?(spam|junk|ube|uce|phishing|bulk)
   spam (message |mail |email )?({is} )?({refused}|detected|content|score|like|suspected|source|found|rate|threshold|filter*|check*|block*|url|trap), spamassassin, rspamd, spammy, spammer*, spamming
   unsolicited, suspicious, phish*, spoof*, fraud*, scam, bulk (mail|email|sender*), 垃圾邮件, 迷惑メール, スパム, 스팸, спам*
 `);
@@ -87,7 +87,7 @@ export const RELAY = phrases(`
 /** Words that blame the sender only if nothing more exact is said: they also appear in product names and footers. */
 export const POLICY = phrases(`
   spam*, antispam, junk, ube, uce, abuse, abusive, policy, policies, blocked, blocking, block, banned, barred, prohibited, forbidden, filtered, quarantine*
-  not trusted, untrusted, attack*, harvest*, suspect*, (delivery|sender|our) (requirements|guidelines), do not want, unwanted, denied by, compromised
+  your ip, service refused?, not trusted, untrusted, attack*, harvest*, suspect*, (delivery|sender|our) (requirements|guidelines), do not want, unwanted, denied by, compromised
   access denied, security (reasons?|violation|check*|settings), administrative (prohibition|reasons), not authori[sz]ed, unauthori[sz]ed, authori[sz]ation, aup, terms of (use|service), acceptable use
   bloque*, bloccat*, blockiert, geblokkeerd, zablokowan*, заблокирован*, richtlinie*, politique, politica, indesirable*
 `);
@@ -103,7 +103,7 @@ export const REFUSAL = phrases(`
 
 /** A group's refusal comes in the sender's language, so only its signature can be relied on. */
 export const GROUP = phrases(`
-  google (group*|grup*|групп*|skupin*|csoport*), (groupes|grupos|gruppi|grupy|группы|ομάδες) (de |do )?google, google ?(グループ|网上论坛|網上論壇|그룹스), mailing list
+  google (group*|grup*|групп*|skupin*|csoport*), (groupes|grupos|gruppi|grupy|группы|ομάδες) (de |do )?google, google ?(グループ|网上论坛|網上論壇|그룹스)
 `);
 
 /** A refusal that talks about our side at all is rarely about the address. */

@@ -32,6 +32,9 @@ export const SYSTEM = phrases(`
   permission denied, {cannot} (create|open|write|lock|save|store|append|execute|chdir), command (died|output|failed), (unknown )?mailer error, pipe to, child process, exit (status|code), procmail, read only file
 `);
 
+/** Said of a failure that may pass, whatever its code. */
+export const FOR_NOW = phrases(`temporar*, (try|retry) (again )?later, at (this|the) (time|moment), right now`);
+
 export const TRY_LATER = phrases(`
   try (again )?later, try again in, (please )?retry (later|in), please (retry|try again ¶), temporar*, deferred, come back later, später, plus tard, mas tarde, piu tardi, mais tarde, позже, 一時的, 稍后
 `);
