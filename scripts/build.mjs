@@ -19,5 +19,6 @@ await build({
   supported: { "dynamic-import": false },
   define: { "import.meta.filename": "__filename" },
 });
-writeFileSync("dist/cjs/package.json", '{ "type": "commonjs" }\n');
+const commonjs = { type: "commonjs", imports: { "#engine": "./db/embedded/engine.js" } };
+writeFileSync("dist/cjs/package.json", JSON.stringify(commonjs));
 chmodSync("dist/esm/cli/main.js", 0o755);

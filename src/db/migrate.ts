@@ -1,0 +1,64 @@
+import { PosternError } from "../errors.js";
+import type { Database } from "./database.js";
+import { type Queryable, queryOne, type Statement, sql } from "./queryable.js";
+import { basics } from "./schema/basics.js";
+import { gate } from "./schema/gate.js";
+import { guards } from "./schema/guards.js";
+import { intake } from "./schema/intake.js";
+import { outbox } from "./schema/outbox.js";
+
+const ledger = sql`
+CREATE TABLE postern.migrations (version integer PRIMARY KEY, applied_at timestamptz NOT NULL DEFAULT now());
+`;
+
+/** In order. A released migration never changes, and each leaves the release before it able to run. */
+const MIGRATIONS: readonly Statement<never>[] = [sql`${ledger}${basics}${outbox}${intake}${gate}${guards}`];
+
+export const SCHEMA_VERSION = MIGRATIONS.length;
+
+// Read from the catalogue with a query, not through its cache, which a wait for the lock would leave stale.
+const ledgerExists = sql<{ found: boolean }>`
+  SELECT EXISTS (SELECT FROM pg_tables WHERE schemaname = 'postern' AND tablename = 'migrations') AS found`;
+const newestVersion = sql<{ version: number }>`SELECT coalesce(max(version), 0) AS version FROM postern.migrations`;
+
+const takeTurn = sql`
+  SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+  SELECT pg_advisory_xact_lock(hashtext('postern.migrations'))`;
+
+// CREATE SCHEMA IF NOT EXISTS would need the right to create one, even where an administrator already has.
+const createSchema = sql`
+DO $$ BEGIN
+  IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = 'postern') THEN CREATE SCHEMA postern; END IF;
+END $$;
+`;
+
+async function installedVersion(db: Queryable): Promise<number> {
+  return (await queryOne(db, ledgerExists)).found ? (await queryOne(db, newestVersion)).version : 0;
+}
+
+/** The SQL that takes a database from version `from` to the current one. */
+export function migrationScript(from: number): string {
+  const steps = MIGRATIONS.map(
+    ({ text }, index) => `${text}\nINSERT INTO postern.migrations (version) VALUES (${index + 1});\n`,
+  );
+  return createSchema.text + steps.slice(from).join("");
+}
+
+/** Safe when several processes start at once. Issues no DDL when the schema is current. */
+export async function migrate(db: Database): Promise<void> {
+  if ((await installedVersion(db)) >= SCHEMA_VERSION) return;
+  await db.plainTransaction(async (client) => {
+    await client.query(takeTurn.text);
+    const version = await installedVersion({ query: async ({ text }) => (await client.query(text)).rows });
+    if (version < SCHEMA_VERSION) await client.query(migrationScript(version));
+  });
+}
+
+export async function requireCurrentSchema(db: Database): Promise<void> {
+  const version = await installedVersion(db);
+  if (version >= SCHEMA_VERSION) return;
+  throw new PosternError(
+    "schema_mismatch",
+    `The database has schema version ${version} and this release needs ${SCHEMA_VERSION}. Run "postern migrate".`,
+  );
+}

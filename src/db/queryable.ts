@@ -1,0 +1,36 @@
+/** A named SQL statement and the type of its rows. */
+export interface Statement<Row> {
+  readonly text: string;
+  readonly row?: Row;
+}
+
+/** Writes a statement. Only other statements can be spliced in, so values always travel as parameters. */
+export function sql<Row = never>(parts: TemplateStringsArray, ...fragments: Statement<unknown>[]): Statement<Row> {
+  return { text: String.raw(parts, ...fragments.map((fragment) => fragment.text)) };
+}
+
+/** In rows, `timestamptz` is milliseconds since 1970 and `bigint` is a number. */
+export interface Queryable {
+  query<Row>(statement: Statement<Row>, values?: readonly unknown[]): Promise<Row[]>;
+}
+
+/** The row of a statement that always returns exactly one. */
+export async function queryOne<Row>(db: Queryable, statement: Statement<Row>, values?: unknown[]): Promise<Row> {
+  const [row] = await db.query(statement, values);
+  return row as Row;
+}
+
+/** The slice of a `pg` client that Postern calls. */
+export interface PgClient {
+  // biome-ignore lint/suspicious/noExplicitAny: as in pg's own types, the caller knows the shape of its rows
+  query<Row = any>(text: string, values?: unknown[]): Promise<{ rows: Row[]; rowCount: number | null }>;
+}
+
+/** The slice of a `pg` Pool that tells it from a client. */
+export interface PgPool {
+  connect(): Promise<unknown>;
+  readonly totalCount: number;
+}
+
+export const isPgPool = (value: unknown): value is PgPool =>
+  typeof (value as PgPool | null)?.connect === "function" && typeof (value as PgPool).totalCount === "number";
