@@ -1,0 +1,217 @@
+// What Postern asks of a provider. Times are milliseconds since 1970.
+import type { z } from "zod";
+import type { Mailbox } from "../policy/address.js";
+import type { EventKind, ListReason, Scope, StreamClass, SuppressionReason } from "../policy/vocabulary.js";
+
+export interface Attachment {
+  filename: string;
+  contentType: string;
+  content: Buffer;
+  /** Set for an inline image, which the HTML names as `cid:...`. */
+  cid?: string;
+}
+
+/** One message for one envelope recipient. Every attempt gets the same content. No header value has a line break. */
+export interface OutgoingMessage {
+  id: string;
+  /** `id` plus a mark of this installation, in `a-z 0-9 -`, 45 characters. Attach it so that events return it. */
+  tag: string;
+  createdAt: number;
+  stream: string;
+  class: StreamClass;
+  /** `sender` as one header value. */
+  from: string;
+  sender: Mailbox;
+  /** The bare address. Deliver to it and to nobody else. */
+  to: string;
+  recipient: Mailbox;
+  /** The To and Cc headers of mail with several recipients. Show them only if that mails nobody but `to`. */
+  shown?: { to: Mailbox[]; cc: Mailbox[] };
+  replyTo: Mailbox[];
+  subject: string;
+  text?: string;
+  html?: string;
+  headers: Record<string, string>;
+  tags: Record<string, string>;
+  attachments: Attachment[];
+}
+
+/** `detail` is stored encrypted and may quote the provider. */
+export type SendResult =
+  | { status: "accepted"; providerId?: string; detail?: string }
+  /** Certainly not accepted, and may be later. */
+  | { status: "retry"; retryAfterMs?: number; detail?: string }
+  /** Our account or set-up is at fault. The provider's mail is held until a probe succeeds. */
+  | { status: "fault"; retryAfterMs?: number; detail?: string }
+  /** Never to be accepted. With `bounce`, the refusal is also an event. */
+  | { status: "failed"; detail?: string; bounce?: Pick<ProviderEvent, "kind" | "status" | "ambiguous"> }
+  /** The address is on the provider's own list. Without `list`, only this message ends. */
+  | { status: "suppressed"; list?: ListReason; expiresAt?: number; detail?: string }
+  /** May have been accepted. */
+  | { status: "unknown"; detail?: string };
+
+export interface ProviderEvent {
+  /**
+   * The same for one real event in every lane, and never made from the time of arrival. Postern adds the
+   * provider's name and the recipient. The same id with another kind, time, list or scope is flagged.
+   */
+  id: string;
+  kind: EventKind;
+  recipient?: string;
+  /** At the precision that all lanes share. Left out only when the provider gives no time. */
+  occurredAt?: number;
+  /** The `tag` of the outgoing message, if it came back. */
+  tag?: string;
+  /** Postern's bare message id, for a provider that only ever reports on this installation's mail. */
+  messageId?: string;
+  /** Spelt exactly as in the result of `send`. */
+  providerId?: string;
+  /** An RFC 3463 code such as 5.1.1. */
+  status?: string;
+  diagnostic?: string;
+  /** A failure that may or may not be this address's. */
+  ambiguous?: boolean;
+  /**
+   * Set when the event is about the provider's own list, so that it protects the address and is not counted as a
+   * new bounce: a refusal or an operator's entry (`dropped`), a row (the kind equals this reason), or a removal
+   * (`resubscribe`, with any reason).
+   */
+  list?: ListReason;
+  /** When the provider's entry ends by itself. */
+  expiresAt?: number;
+  /** What an opt-out or its reversal covers. Left out, the policy decides: promotional mail. */
+  scope?: Scope;
+  /** Opens, clicks and test pings. They are listed by `parse` and never stored. */
+  discard?: boolean;
+  /** The item that this came from, to quarantine if the event proves unfit to store. */
+  raw?(): Buffer;
+}
+
+/** An item that gives no event. It is quarantined, and `parse` gets `raw` again later. */
+export interface UnreadableItem {
+  /** `unrecognized` is well formed but of a type we do not know; `unproven` is bounce mail about no mail of ours. */
+  unreadable: "unreadable" | "unrecognized" | "unproven";
+  /** Stored in the clear: names fields, never values. */
+  problem: string;
+  raw: Buffer;
+}
+
+export type Reading = ProviderEvent | UnreadableItem;
+
+export interface WebhookRequest {
+  method: string;
+  url: string;
+  headers: Headers;
+  body: Buffer;
+  now: number;
+}
+
+export type Authentication =
+  /** `nonce` is for a signature that does not cover the body: it is then accepted for one body only. */
+  | { status: "genuine"; nonce?: string }
+  /** Answered with 200; nothing is stored. */
+  | { status: "handshake" }
+  | { status: "forged" | "stale"; headers?: Record<string, string> };
+
+export interface Webhook {
+  /** Throw only for a failure of our own, which the provider should retry. */
+  verify(request: WebhookRequest): Authentication | Promise<Authentication>;
+  /** The status that makes this provider try again. Default 503. */
+  retryStatus?: number;
+}
+
+export interface FeedPage {
+  /** The provider's answer as it came, kept as evidence. */
+  body: Buffer;
+  /** Default: what `parse` makes of `body`. */
+  readings?: Reading[];
+  /** Any JSON value. It commits with the page and is passed to the next `read`. */
+  cursor: unknown;
+  more: boolean;
+  /** On the last page: the time up to which the feed is now read. Default: the start of this call. */
+  upTo?: number;
+  /** Events older than the provider keeps were missed. */
+  gap?: boolean;
+  /** How long to wait before the next page, to stay inside a rate limit. */
+  pauseMs?: number;
+  /** Runs after the commit, such as to delete from a queue. */
+  committed?(signal: AbortSignal): Promise<void>;
+}
+
+export interface FeedRequest {
+  /** Undefined at first. */
+  cursor: unknown;
+  now: number;
+  signal: AbortSignal;
+  /** Our recent messages through this provider that have no final outcome yet, in order of id, after `afterId`. */
+  unsettled(afterId: string | undefined, limit: number): Promise<{ id: string; providerId: string; to: string }[]>;
+}
+
+export interface Feed {
+  name: string;
+  /** The shortest time between two passes, where `poll.every` would be too often. */
+  minIntervalMs?: number;
+  /** An extra beside the main feed. Its failures are alerted, and hold no mail. */
+  advisory?: boolean;
+  /** Reads one bounded page. Throws a `FeedError` to say what is wrong. */
+  read(request: FeedRequest): Promise<FeedPage>;
+  /** A cursor that reads from this time, if the feed can go back. */
+  cursorAt?(time: number): unknown;
+}
+
+export interface Provider {
+  /** Makes one attempt and never retries. A throw counts as `unknown`. `signal` aborts at the deadline. */
+  send(message: OutgoingMessage, signal: AbortSignal): Promise<SendResult>;
+  /** How long a repeat of `send` for the same message is sure not to mail twice. */
+  idempotentForMs?: number;
+  /** Looks for a message whose hand-off was left unknown. Absence proves nothing. */
+  lookUp?(
+    message: Pick<OutgoingMessage, "id" | "tag" | "to" | "stream" | "createdAt">,
+    signal: AbortSignal,
+  ): Promise<{ providerId?: string } | undefined>;
+  /** Reads a webhook body, a feed page or one quarantined item. A throw quarantines the whole body. */
+  parse?(body: Buffer): Reading[] | Promise<Reading[]>;
+  webhook?: Webhook;
+  feeds?: Feed[];
+  /** Removes the provider's own entry for an address after a lift. Throws if the provider refuses. */
+  unlist?(
+    address: string,
+    reason: SuppressionReason,
+    signal: AbortSignal,
+  ): Promise<"removed" | "absent" | "unsupported">;
+  close?(): void | Promise<void>;
+}
+
+export interface ProviderContext {
+  name: string;
+  /** Where this provider's webhook is reached from outside, if `http.publicUrl` is set. */
+  webhookUrl: string | undefined;
+  streams: readonly { name: string; class: StreamClass }[];
+  /** 32 hex digits that only this installation can make, the same after a key rotation. Not for use in `create`. */
+  sign(text: string): string;
+}
+
+/** A provider type. `settings` covers its own fields; those common to all types are read by Postern. */
+export interface Adapter<Settings extends z.ZodType = z.ZodType> {
+  settings: Settings;
+  /** As `Provider.parse`, with no settings at hand. It is the provider's unless `create` gives another. */
+  parse?(body: Buffer): Reading[] | Promise<Reading[]>;
+  create(settings: z.output<Settings>, context: ProviderContext): Provider;
+}
+
+export type FeedProblem = "credentials" | "cursor-lost" | "rate-limited" | "unreadable" | "unavailable";
+
+/** `message` is shown in logs and status, so it must not quote the provider's answer. */
+export class FeedError extends Error {
+  override readonly name = "FeedError";
+  readonly problem: FeedProblem;
+  readonly retryAfterMs: number | undefined;
+
+  constructor(problem: FeedProblem, message: string, retryAfterMs?: number) {
+    super(message);
+    this.problem = problem;
+    this.retryAfterMs = retryAfterMs;
+  }
+}
+
+export const isUnreadable = (reading: Reading): reading is UnreadableItem => "unreadable" in reading;

@@ -1,0 +1,24 @@
+import { z } from "zod";
+import type { Adapter, Feed, Provider, Webhook } from "../contract.js";
+
+const callback = <Name extends keyof Provider>() =>
+  z.custom<NonNullable<Provider[Name]>>((value) => typeof value === "function", "must be a function");
+
+const hasFunction = (name: string) => (value: unknown) =>
+  typeof (value as Record<string, unknown> | null)?.[name] === "function";
+
+/** The settings are the provider: the application's own code, written to the contract. */
+const settings = z
+  .strictObject({
+    send: callback<"send">(),
+    idempotentForMs: z.number().positive().optional(),
+    lookUp: callback<"lookUp">().optional(),
+    parse: callback<"parse">().optional(),
+    webhook: z.custom<Webhook>(hasFunction("verify"), "must have a function `verify`").optional(),
+    feeds: z.array(z.custom<Feed>(hasFunction("read"), "must have a name and a function `read`")).optional(),
+    unlist: callback<"unlist">().optional(),
+    close: callback<"close">().optional(),
+  })
+  .refine(({ webhook, parse }) => !webhook || parse, "a `webhook` needs `parse`, to read its bodies");
+
+export const adapter: Adapter<typeof settings> = { settings, create: (provider) => provider };

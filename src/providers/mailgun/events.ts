@@ -1,0 +1,143 @@
+import { z } from "zod";
+import { parseJson } from "../../util/json.js";
+import type { ProviderEvent, Reading } from "../contract.js";
+import {
+  judgeFailure,
+  lenient,
+  optionalText,
+  readItem,
+  textOrNumber,
+  timeText,
+  unixSeconds,
+  withoutBrackets,
+} from "../shared/reading.js";
+import { TAG_VARIABLE } from "./settings.js";
+
+type Meaning = Pick<ProviderEvent, "kind" | "list" | "discard">;
+
+const NOT_EVIDENCE: Meaning = { kind: "ignore", discard: true };
+
+const EVENTS = new Map<string, Meaning>([
+  ["accepted", { kind: "ignore" }],
+  ["delivered", { kind: "delivered" }],
+  ["complained", { kind: "complaint" }],
+  ["unsubscribed", { kind: "unsubscribe" }],
+  ["rejected", { kind: "dropped" }],
+  ...["opened", "clicked", "stored", "list_member_uploaded", "list_member_upload_error", "list_uploaded"].map(
+    (name) => [name, NOT_EVIDENCE] as const,
+  ),
+]);
+
+/** "Permanent" failures that say nothing new about the address, by `reason` or by Mailgun's own code. */
+const NOT_BOUNCES = new Map<string | undefined, Meaning>([
+  ["suppress-bounce", { kind: "dropped", list: "bounce-permanent" }],
+  ["suppress-unsubscribe", { kind: "dropped", list: "unsubscribe" }],
+  ["suppress-complaint", { kind: "dropped", list: "complaint" }],
+  ["605", { kind: "dropped", list: "bounce-permanent" }],
+  ["606", { kind: "dropped", list: "unsubscribe" }],
+  ["607", { kind: "dropped", list: "complaint" }],
+  ["625", { kind: "dropped" }],
+  ["old", { kind: "bounce-transient" }],
+  ["602", { kind: "bounce-transient" }],
+  ["espblock", { kind: "blocked" }],
+  ["blacklisted", { kind: "blocked" }],
+]);
+
+export const LISTS = { bounces: "bounce-permanent", complaints: "complaint", unsubscribes: "unsubscribe" } as const;
+export type List = keyof typeof LISTS;
+
+const event = z.object({
+  event: z.string(),
+  id: optionalText,
+  timestamp: lenient(unixSeconds),
+  "@timestamp": lenient(timeText),
+  recipient: optionalText,
+  severity: optionalText,
+  reason: optionalText,
+  reject: lenient(z.object({ reason: optionalText })),
+  message: lenient(z.object({ headers: z.object({ "message-id": optionalText }) })),
+  "user-variables": z.unknown().optional(),
+  "delivery-status": lenient(
+    z.object({
+      code: lenient(textOrNumber),
+      "enhanced-code": optionalText,
+      message: optionalText,
+      description: optionalText,
+      "retry-seconds": lenient(z.number()),
+    }),
+  ),
+});
+type Event = z.output<typeof event>;
+
+const row = z.object({
+  address: z.string(),
+  created_at: lenient(timeText),
+  code: lenient(textOrNumber),
+  error: optionalText,
+});
+
+/** The Logs API returns the variables as JSON text, cut off if it is long. */
+function tagOf(variables: unknown): string | undefined {
+  if (typeof variables === "string") return new RegExp(`"${TAG_VARIABLE}": ?"([\\w-]+)"`).exec(variables)?.[1];
+  return optionalText.parse((variables as Record<string, unknown> | null)?.[TAG_VARIABLE]);
+}
+
+/** The reply as the server gave it: Mailgun keeps its codes in fields of their own. */
+function replyOf(code = "", status = "", text = ""): string {
+  const missing = [/^[45]\d\d$/.test(code) ? code : "", status].filter((part) => !text.includes(part));
+  return [...missing, text].join(" ").trim();
+}
+
+function failureOf({ severity, reason, "delivery-status": delivery }: Event): Omit<ProviderEvent, "id"> {
+  const diagnostic = replyOf(delivery?.code, delivery?.["enhanced-code"], delivery?.message ?? delivery?.description);
+  const stated = { diagnostic, status: delivery?.["enhanced-code"] };
+  if (severity ? severity !== "permanent" : delivery?.["retry-seconds"]) return { ...stated, kind: "deferred" };
+  const other = NOT_BOUNCES.get(reason) ?? NOT_BOUNCES.get(delivery?.code);
+  if (other) return { ...stated, ...other };
+  return judgeFailure(reason === "bounce" ? "bounce-permanent" : "undetermined", diagnostic);
+}
+
+function toEvent(item: Event): ProviderEvent | undefined {
+  const meaning = item.event === "failed" ? failureOf(item) : EVENTS.get(item.event);
+  if (!meaning) return undefined;
+  const providerId = withoutBrackets(item.message?.headers["message-id"]);
+  const occurredAt = item.timestamp ?? item["@timestamp"];
+  return {
+    // Mailgun's id is unique only within a day.
+    id: `${item.id ?? occurredAt} ${item.event} ${providerId}`,
+    recipient: item.recipient,
+    tag: tagOf(item["user-variables"]),
+    diagnostic: item.reject?.reason,
+    providerId,
+    occurredAt,
+    ...meaning,
+  };
+}
+
+function toListed(list: (typeof LISTS)[List], item: z.output<typeof row>): ProviderEvent {
+  const meaning = list === "bounce-permanent" ? judgeFailure(list, replyOf(item.code, "", item.error)) : { kind: list };
+  return { id: `${list} ${item.created_at}`, recipient: item.address, occurredAt: item.created_at, list, ...meaning };
+}
+
+interface Envelope {
+  "event-data"?: unknown;
+  items?: unknown;
+  paging?: { first?: unknown };
+}
+
+/** A row does not say which list it is from. The page's links do, and failing those its fields. */
+function listOf(item: object, link: unknown): List {
+  const named = /\/(bounces|complaints|unsubscribes)\b/.exec(String(link))?.[1] as List | undefined;
+  return named ?? ("code" in item ? "bounces" : "tags" in item || "tag" in item ? "unsubscribes" : "complaints");
+}
+
+/** A webhook body, one event, or a page of events, logs or a suppression list. */
+export function parse(body: Buffer, list?: List): Reading[] {
+  const json = parseJson(body) as Envelope | null;
+  const items: unknown[] = Array.isArray(json?.items) ? json.items : [json?.["event-data"] ?? json];
+  return items.flatMap((item) =>
+    typeof item === "object" && item !== null && "address" in item
+      ? readItem(row, item, (read) => toListed(LISTS[list ?? listOf(item, json?.paging?.first)], read))
+      : readItem(event, item, toEvent),
+  );
+}

@@ -1,0 +1,27 @@
+import { z } from "zod";
+import { httpUrl } from "../../util/validate.js";
+import { basicAuth } from "../shared/http.js";
+import { basicCredential, rotating, secret } from "../shared/webhook.js";
+
+const HOSTS = { us: "https://api.mailgun.net", eu: "https://api.eu.mailgun.net" };
+
+/** The user variable that carries our tag. */
+export const TAG_VARIABLE = "postern";
+
+export const settings = z
+  .strictObject({
+    domain: z.string().regex(/^[\w.-]+$/, 'must be the sending domain, such as "mg.example.com"'),
+    apiKey: secret,
+    region: z.enum(["us", "eu"]).default("us"),
+    baseUrl: httpUrl.optional(),
+    webhookSecret: rotating(secret).optional(),
+    webhookAuth: rotating(basicCredential).optional(),
+    feed: z.enum(["events", "logs"]).default("events"),
+  })
+  .transform(({ baseUrl, region, apiKey, ...rest }) => ({
+    ...rest,
+    baseUrl: (baseUrl ?? HOSTS[region]).replace(/(\/v3)?\/*$/, ""),
+    headers: { authorization: basicAuth("api", apiKey) },
+  }));
+
+export type Settings = z.output<typeof settings>;

@@ -1,0 +1,136 @@
+// The one HTTP client of all adapters. It never retries and never follows a redirect.
+import { Agent, buildConnector, type FormData, request } from "undici";
+import { codeOf, messageOf } from "../../errors.js";
+import { LIMITS } from "../../limits.js";
+import { SECOND } from "../../util/time.js";
+import { FeedError, type SendResult } from "../contract.js";
+
+export interface Call {
+  url: string;
+  /** Default: POST with a body, else GET. */
+  method?: "GET" | "POST" | "PUT" | "DELETE";
+  query?: Record<string, string | number | undefined>;
+  headers?: Record<string, string>;
+  json?: unknown;
+  body?: string | FormData;
+  signal: AbortSignal;
+}
+
+export interface Answer {
+  status: number;
+  body: Buffer;
+  header(name: string): string | undefined;
+}
+
+/** Failures before a connection stood. Only after these is it certain that nothing was sent. */
+const neverConnected = new WeakSet<object>();
+const connector = buildConnector({ timeout: 10 * SECOND });
+
+const dispatcher = new Agent({
+  maxResponseSize: LIMITS.providerAnswerBytes,
+  connect: (options, done) =>
+    connector(options, (...result) => {
+      if (result[0]) neverConnected.add(result[0]);
+      done(...result);
+    }),
+});
+
+export async function call({ url, method, query = {}, headers, json, body, signal }: Call): Promise<Answer> {
+  const target = new URL(url);
+  for (const [name, value] of Object.entries(query)) {
+    if (value !== undefined) target.searchParams.set(name, String(value));
+  }
+  const payload = json === undefined ? body : JSON.stringify(json);
+  const answer = await request(target, {
+    dispatcher,
+    signal,
+    method: method ?? (payload === undefined ? "GET" : "POST"),
+    body: payload,
+    headers: {
+      "user-agent": "postern",
+      accept: "application/json",
+      ...(json !== undefined && { "content-type": "application/json" }),
+      ...headers,
+    },
+  });
+  return {
+    status: answer.statusCode,
+    body: Buffer.from(await answer.body.arrayBuffer()),
+    header: (name) => answer.headers[name]?.toString(),
+  };
+}
+
+export const succeeded = ({ status }: Answer): boolean => status >= 200 && status < 300;
+
+/** The answer's JSON, or nothing if it is something else. */
+export function jsonOf(answer: Answer): unknown {
+  try {
+    return JSON.parse(answer.body.toString());
+  } catch {
+    return undefined;
+  }
+}
+
+export function retryAfterMs(answer: Answer): number | undefined {
+  const value = answer.header("retry-after") ?? "";
+  const ms = /^[\d.]+$/.test(value) ? Number(value) * SECOND : Date.parse(value) - Date.now();
+  return ms >= 0 ? Math.ceil(ms) : undefined;
+}
+
+export const basicAuth = (user: string, password: string): string =>
+  `Basic ${Buffer.from(`${user}:${password}`).toString("base64")}`;
+
+/** Which HTTP statuses mean what. Any other 4xx is `failed`, and everything else `unknown`. */
+export interface StatusTable {
+  retry: readonly number[];
+  fault: readonly number[];
+}
+
+export function byStatus(answer: Answer, { retry, fault }: StatusTable): SendResult {
+  if (retry.includes(answer.status)) return { status: "retry", retryAfterMs: retryAfterMs(answer) };
+  if (fault.includes(answer.status)) return { status: "fault", retryAfterMs: retryAfterMs(answer) };
+  return { status: answer.status >= 400 && answer.status < 500 ? "failed" : "unknown" };
+}
+
+/** Makes a send call and lets `sort` judge the answer. Any result but `accepted` keeps the answer as its detail. */
+export async function sendOverHttp(sending: Call, sort: (answer: Answer) => SendResult): Promise<SendResult> {
+  let answer: Answer;
+  try {
+    answer = await call(sending);
+  } catch (error) {
+    return { status: neverConnected.has(error as object) ? "retry" : "unknown", detail: messageOf(error) };
+  }
+  const result = sort(answer);
+  if (result.status === "accepted") return result;
+  return { detail: `HTTP ${answer.status} ${answer.body.toString("utf8", 0, LIMITS.lineLength)}`, ...result };
+}
+
+/** Why a feed call was not a success. */
+export function feedErrorOf(answer: Answer): FeedError {
+  const said = `the provider answered HTTP ${answer.status}`;
+  if (answer.status === 401 || answer.status === 403) return new FeedError("credentials", said);
+  return new FeedError(answer.status === 429 ? "rate-limited" : "unavailable", said, retryAfterMs(answer));
+}
+
+/** Makes a feed call. Anything but a success is a `FeedError`. */
+export async function readOverHttp(reading: Call, errorOf = feedErrorOf): Promise<Answer> {
+  const answer = await call(reading).catch((error) => {
+    throw new FeedError("unavailable", `the provider gave no answer (${codeOf(error) ?? "timeout"})`);
+  });
+  if (!succeeded(answer)) throw errorOf(answer);
+  return answer;
+}
+
+/** Makes a call that deletes an entry from a provider's list. */
+export async function unlistOverHttp(removal: Call): Promise<"removed" | "absent"> {
+  const answer = await call({ method: "DELETE", ...removal });
+  if (answer.status === 404) return "absent";
+  if (!succeeded(answer)) throw new Error(`the provider answered HTTP ${answer.status}`);
+  return "removed";
+}
+
+/** A link from an answer gets our credentials, so only its path and query are taken, onto the provider's origin. */
+export function onOrigin(baseUrl: string, link: string): string {
+  const { pathname, search } = new URL(link, baseUrl);
+  return new URL(baseUrl).origin + pathname + search;
+}

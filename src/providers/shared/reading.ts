@@ -1,0 +1,83 @@
+// Pieces for turning a provider's JSON into events.
+import { z } from "zod";
+import { classifyReply } from "../../bounces/reply.js";
+import { parseJson } from "../../util/json.js";
+import { SECOND } from "../../util/time.js";
+import { lenient } from "../../util/validate.js";
+import { FeedError, type ProviderEvent, type Reading, type UnreadableItem } from "../contract.js";
+
+const bytesOf = (item: unknown): Buffer => Buffer.from(JSON.stringify(item) ?? "null");
+
+export const quarantined = (
+  unreadable: UnreadableItem["unreadable"],
+  problem: string,
+  item: unknown,
+): UnreadableItem => ({ unreadable, problem, raw: bytesOf(item) });
+
+/**
+ * Reads one item of a batch, so that a bad one never fails the others. `toEvents` returns nothing for a type
+ * that it does not know: providers add them without notice, and an operator should see that.
+ */
+export function readItem<Schema extends z.ZodType>(
+  schema: Schema,
+  item: unknown,
+  toEvents: (item: z.output<Schema>) => Reading | Reading[] | undefined,
+): Reading[] {
+  const parsed = schema.safeParse(item);
+  if (!parsed.success) {
+    const fields = parsed.error.issues.slice(0, 5).map(({ path }) => path.join(".") || "the item");
+    return [quarantined("unreadable", `missing or of another type: ${fields.join(", ")}`, item)];
+  }
+  const read = toEvents(parsed.data) ?? quarantined("unrecognized", "the event type is not known", item);
+  const readings = Array.isArray(read) ? read : [read];
+  for (const reading of readings) reading.raw ??= () => bytesOf(item);
+  return readings;
+}
+
+/** Reads the envelope of a feed page. */
+export function readPage<Schema extends z.ZodType>(schema: Schema, body: Buffer): z.output<Schema> {
+  try {
+    return schema.parse(parseJson(body));
+  } catch {
+    throw new FeedError("unreadable", "the answer is not a page of this feed");
+  }
+}
+
+export { lenient };
+
+export const optionalText = lenient(z.string().min(1));
+
+export const textOrNumber = z.union([z.string().min(1), z.number().transform(String)]);
+
+/** Unix seconds, perhaps fractional or as text, read as milliseconds. */
+export const unixSeconds = textOrNumber
+  .transform((seconds) => Math.floor(Math.round(Number(seconds) * SECOND * 1000) / 1000))
+  .pipe(z.number());
+
+/** An ISO or RFC 2822 time, read as milliseconds. Without a zone it is UTC, not this machine's time. */
+export const timeText = z
+  .string()
+  .regex(/\d{4}.*\d:\d\d/)
+  .transform((text) => Date.parse(/:\d\d(\.\d+)?$/.test(text) && !/[+-]\d\d:\d\d$/.test(text) ? `${text}Z` : text))
+  .pipe(z.number());
+
+export const withoutBrackets = (messageId: string | undefined): string | undefined => messageId?.replace(/^<|>$/g, "");
+
+export type Failure = Pick<ProviderEvent, "kind" | "status" | "ambiguous" | "diagnostic">;
+
+/**
+ * Checks a provider's word for a failure against the receiving server's own reply. "Permanent" often means a
+ * block of the sender or a full mailbox. Only an `undetermined` failure can become permanent by its reply.
+ */
+export function judgeFailure(
+  claimed: "bounce-permanent" | "bounce-transient" | "blocked" | "undetermined",
+  diagnostic: string | undefined,
+): Failure {
+  const fallback = claimed === "undetermined" ? "bounce-transient" : claimed;
+  if (!diagnostic) return { kind: fallback };
+  const reply = classifyReply(diagnostic);
+  const read = { diagnostic, status: reply.status ?? undefined };
+  const hardens = reply.kind === "bounce-permanent" && claimed === "bounce-transient";
+  if (!reply.recognized || hardens || claimed === "blocked") return { ...read, kind: fallback };
+  return { ...read, kind: reply.kind, ambiguous: reply.ambiguous };
+}

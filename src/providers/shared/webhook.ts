@@ -1,0 +1,73 @@
+// Pieces for authenticating webhooks.
+import { createHmac } from "node:crypto";
+import { z } from "zod";
+import { sameSecret } from "../../util/secrets.js";
+import { MINUTE, SECOND } from "../../util/time.js";
+import type { Authentication, Webhook } from "../contract.js";
+
+export const secret = z.string().min(1, "is empty; set it");
+
+/** One value, or the new and the old together during a rotation. */
+export const rotating = <Schema extends z.ZodType>(schema: Schema) =>
+  z.union([schema.transform((one) => [one]), z.array(schema).min(1)]);
+
+export const GENUINE: Authentication = { status: "genuine" };
+export const FORGED: Authentication = { status: "forged" };
+export const STALE: Authentication = { status: "stale" };
+
+export function signedByAny(
+  secrets: readonly (string | Buffer)[],
+  signed: string | Buffer,
+  signature: string | null | undefined,
+  { algorithm = "sha256", encoding = "hex" }: { algorithm?: string; encoding?: "hex" | "base64" } = {},
+): boolean {
+  return secrets.some((key) => sameSecret(signature ?? "", createHmac(algorithm, key).update(signed).digest(encoding)));
+}
+
+const CLOCK_SKEW_MS = 5 * MINUTE;
+
+/** `maxAgeMs` must cover the provider's retries if they keep the first signature. */
+export const isFresh = (signedAt: number, now: number, maxAgeMs: number): boolean =>
+  now - signedAt <= maxAgeMs && signedAt - now <= CLOCK_SKEW_MS;
+
+/** A Standard Webhooks secret, read as its key bytes. */
+export const standardSecret = z
+  .string()
+  .regex(/^(whsec_)?[A-Za-z0-9+/]{4,}={0,2}$/, 'must be base64, with or without "whsec_" before it')
+  .transform((text) => Buffer.from(text.replace(/^whsec_/, ""), "base64"));
+
+/**
+ * Standard Webhooks, which Svix sends with the header prefix "svix". The reference library checks decoded text
+ * against the wall clock; here the raw bytes are checked, against the time given.
+ */
+export function standardWebhook(keys: readonly Buffer[], prefix = "webhook"): Webhook {
+  return {
+    verify({ headers, body, now }): Authentication {
+      const timestamp = headers.get(`${prefix}-timestamp`);
+      const signed = Buffer.concat([Buffer.from(`${headers.get(`${prefix}-id`)}.${timestamp}.`), body]);
+      const expected = keys.map((key) => standardSignature(key, signed));
+      const given = (headers.get(`${prefix}-signature`) ?? "").split(" ");
+      if (!given.some((signature) => expected.some((each) => sameSecret(signature, each)))) return FORGED;
+      return isFresh(Number(timestamp) * SECOND, now, CLOCK_SKEW_MS) ? GENUINE : STALE;
+    },
+  };
+}
+
+export const standardSignature = (key: Buffer, signed: Buffer | string): string =>
+  `v1,${createHmac("sha256", key).update(signed).digest("base64")}`;
+
+/** The headers that sign a body which Postern itself posts. */
+export function standardHeaders(key: Buffer, id: string, body: string, now: number): Record<string, string> {
+  const timestamp = String(Math.floor(now / SECOND));
+  const signature = standardSignature(key, `${id}.${timestamp}.${body}`);
+  return { "webhook-id": id, "webhook-timestamp": timestamp, "webhook-signature": signature };
+}
+
+/** "user:password", as it stands in the webhook's URL. */
+export const basicCredential = z.string().regex(/^[^:]+:.+$/, 'must be "user:password"');
+
+export function hasBasicAuth(credentials: readonly string[], headers: Headers): boolean {
+  const [, encoded = ""] = /^Basic +(\S+)$/i.exec(headers.get("authorization") ?? "") ?? [];
+  const given = Buffer.from(encoded, "base64").toString();
+  return credentials.some((credential) => sameSecret(given, credential));
+}

@@ -1,0 +1,82 @@
+// The one poller for feeds that are read by time. Providers insert late events into ranges already read, so
+// the last `overlapMs` are swept again: on every pass while that is cheap, else several times per overlap.
+import { MINUTE, SECOND } from "../../util/time.js";
+import type { Feed, FeedPage, FeedRequest } from "../contract.js";
+
+export interface Window {
+  from: number;
+  to: number;
+}
+
+export interface WindowPage<Token> extends Pick<FeedPage, "body" | "readings" | "pauseMs"> {
+  /** How to get the window's next page. Undefined on its last. Must be JSON. */
+  next?: Token;
+}
+
+export interface WindowFeedOptions<Token> extends Pick<Feed, "name" | "advisory" | "minIntervalMs"> {
+  /** How late an event can appear. */
+  overlapMs: number;
+  /** How long the provider keeps events; the first pass reads all of that. Left out, it reads from 1970. */
+  retentionMs?: number;
+  /** The widest window that one query may have. */
+  maxSpanMs?: number;
+  page(window: Window, token: Token | undefined, request: FeedRequest): Promise<WindowPage<Token>>;
+}
+
+interface Pass<Token> extends Window {
+  sweep: boolean;
+  pages: number;
+  token?: Token;
+  /** When its last page was read. */
+  readAt: number;
+}
+
+interface Cursor<Token> {
+  /** The end of the last complete pass. */
+  head: number;
+  /** The end of the last sweep, and how many pages it took. */
+  swept: number;
+  sweepPages: number;
+  pass?: Pass<Token>;
+}
+
+const CHEAP_SWEEP_PAGES = 10;
+const REST_PER_PAGE_MS = 5 * SECOND;
+const SHORT_OVERLAP_MS = 2 * MINUTE;
+
+function planPass<Token>(cursor: Cursor<Token>, overlapMs: number, oldest: number, now: number): Pass<Token> {
+  const rest =
+    cursor.sweepPages <= CHEAP_SWEEP_PAGES ? 0 : Math.min(overlapMs / 4, cursor.sweepPages * REST_PER_PAGE_MS);
+  const sweep = rest === 0 || now - cursor.swept >= rest;
+  const from = sweep ? cursor.swept - overlapMs : cursor.head - Math.min(overlapMs, SHORT_OVERLAP_MS);
+  return { from: Math.max(from, oldest), to: now, sweep, pages: 0, readAt: now };
+}
+
+export function windowFeed<Token>(options: WindowFeedOptions<Token>): Feed {
+  const { overlapMs, retentionMs = Number.POSITIVE_INFINITY, maxSpanMs = Number.POSITIVE_INFINITY } = options;
+  return {
+    name: options.name,
+    advisory: options.advisory,
+    minIntervalMs: options.minIntervalMs,
+    cursorAt: (time): Cursor<Token> => ({ head: time, swept: time, sweepPages: 0 }),
+    async read(request): Promise<FeedPage> {
+      const { now } = request;
+      const cursor = (request.cursor ?? { head: 0, swept: 0, sweepPages: 0 }) as Cursor<Token>;
+      const oldest = Math.max(0, now - retentionMs);
+      // Page tokens do not live long, so a pass that was cut off for a whole overlap starts again.
+      const resumed = cursor.pass && now - cursor.pass.readAt < overlapMs ? cursor.pass : undefined;
+      const pass = resumed ?? planPass(cursor, overlapMs, oldest, now);
+      const to = Math.min(pass.to, pass.from + maxSpanMs);
+      const { next, ...page } = await options.page({ from: pass.from, to }, pass.token, request);
+      const gap = !resumed && cursor.head > 0 && cursor.head < oldest;
+      const pages = pass.pages + 1;
+      if (next !== undefined || to < pass.to) {
+        const rest = { ...pass, pages, readAt: now, token: next, from: next === undefined ? to : pass.from };
+        return { ...page, gap, more: true, cursor: { ...cursor, pass: rest } };
+      }
+      const swept = pass.sweep ? { swept: pass.to, sweepPages: pages } : cursor;
+      const done: Cursor<Token> = { head: pass.to, swept: swept.swept, sweepPages: swept.sweepPages };
+      return { ...page, gap, more: false, upTo: pass.to, cursor: done };
+    },
+  };
+}
