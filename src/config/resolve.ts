@@ -1,0 +1,100 @@
+// Turns checked settings into the providers and streams that the rest of Postern works with.
+import type { z } from "zod";
+import { PosternError } from "../errors.js";
+import type { Mailbox } from "../policy/address.js";
+import type { GatedStream, Route } from "../policy/verdict.js";
+import { STREAM_CLASSES, type StreamClass } from "../policy/vocabulary.js";
+import type { Feed, Provider, ProviderContext } from "../providers/contract.js";
+import { loadAdapter } from "../providers/registry.js";
+import { DAY, HOUR, MINUTE, SECOND } from "../util/time.js";
+import { validate } from "../util/validate.js";
+import type { commonProviderSettings, Settings } from "./schema.js";
+
+export interface ConfiguredProvider extends Route, Omit<z.output<typeof commonProviderSettings>, "poll"> {
+  adapter: Provider;
+  /** Empty with `poll: false`. */
+  polled: readonly Feed[];
+  pollEvery: number;
+}
+
+export interface Stream extends GatedStream {
+  routes: readonly [ConfiguredProvider, ...ConfiguredProvider[]];
+  from: Mailbox;
+  /** Lower goes first. */
+  priority: number;
+  expiresAfter: number;
+  retry: { min: number; max: number; attempts: number };
+}
+
+const CLASS_DEFAULTS: Record<StreamClass, Pick<Stream, "expiresAfter" | "onStale"> & { retryMax: number }> = {
+  security: { expiresAfter: 30 * MINUTE, retryMax: MINUTE, onStale: "send" },
+  transactional: { expiresAfter: 7 * DAY, retryMax: HOUR, onStale: "hold" },
+  promotional: { expiresAfter: 2 * DAY, retryMax: HOUR, onStale: "hold" },
+};
+
+export const configError = (problem: string): PosternError =>
+  new PosternError("invalid_config", `Invalid configuration. ${problem}.`);
+
+type Sign = ProviderContext["sign"];
+
+async function resolveProvider(name: string, settings: Settings, sign: Sign): Promise<ConfiguredProvider> {
+  const given = settings.providers[name] as Settings["providers"][string];
+  const { type, concurrency, timeout, rateLimit, poll, unlistOnLift, ...own } = given;
+  // Leaving these out turns a lane off, which an unset variable must not do unnoticed.
+  const unset = Object.keys(own).find((field) => /^(webhook|feed|queue)/.test(field) && own[field] === undefined);
+  if (unset)
+    throw configError(`providers.${name}.${unset}: is undefined; set it, or remove it to go without that lane`);
+  const { settings: schema, create, parse } = await loadAdapter(type);
+  const { publicUrl } = settings.http;
+  const adapter = create(validate(schema, own, "invalid_config", ["providers", name]), {
+    name,
+    sign,
+    webhookUrl: publicUrl && `${publicUrl}/webhooks/${name}`,
+    streams: Object.entries(settings.streams)
+      .filter(([, stream]) => stream.provider.includes(name))
+      .map(([streamName, stream]) => ({ name: streamName, class: stream.class })),
+  });
+  const polled = poll ? (adapter.feeds ?? []) : [];
+  return {
+    ...{ name, type, concurrency, timeout, rateLimit, unlistOnLift, polled },
+    adapter: { ...adapter, parse: adapter.parse ?? parse },
+    feeds: polled.filter((feed) => !feed.advisory).map((feed) => feed.name),
+    pollEvery: poll ? poll.every : 0,
+    staleAfter: poll ? poll.staleAfter : 0,
+  };
+}
+
+export async function resolveProviders(settings: Settings, sign: Sign): Promise<Map<string, ConfiguredProvider>> {
+  const providers = await Promise.all(
+    Object.keys(settings.providers).map((name) => resolveProvider(name, settings, sign)),
+  );
+  return new Map(providers.map((provider) => [provider.name, provider]));
+}
+
+export function resolveStreams(settings: Settings, providers: Map<string, ConfiguredProvider>): Map<string, Stream> {
+  const streams = Object.entries(settings.streams).map(([name, stream]): Stream => {
+    const [first, ...others] = [...new Set(stream.provider)].map((wanted) => {
+      const provider = providers.get(wanted);
+      if (provider) return provider;
+      const known = [...providers.keys()].join(", ");
+      throw configError(`streams.${name}.provider: "${wanted}" is not configured; use one of ${known}`);
+    });
+    const defaults = CLASS_DEFAULTS[stream.class];
+    const {
+      min = SECOND,
+      max = Math.max(min, defaults.retryMax),
+      attempts = Number.POSITIVE_INFINITY,
+    } = stream.retry ?? {};
+    return {
+      name,
+      class: stream.class,
+      from: stream.from,
+      routes: [first as ConfiguredProvider, ...others],
+      priority: STREAM_CLASSES.indexOf(stream.class),
+      onStale: stream.onStale ?? defaults.onStale,
+      expiresAfter: stream.expiresAfter ?? defaults.expiresAfter,
+      retry: { min, max, attempts },
+    };
+  });
+  return new Map(streams.map((stream) => [stream.name, stream]));
+}

@@ -1,0 +1,99 @@
+import { z } from "zod";
+import { isServerUrl } from "../db/open.js";
+import { isPgPool, type PgPool } from "../db/queryable.js";
+import { LOG_LEVELS, type Logger } from "../log.js";
+import { mailbox } from "../outbox/mailboxes.js";
+import { normalizeDomain } from "../policy/address.js";
+import { policySchema } from "../policy/rules.js";
+import { STREAM_CLASSES } from "../policy/vocabulary.js";
+import { PROVIDER_TYPES } from "../providers/registry.js";
+import { positiveDuration } from "../util/time.js";
+import { httpUrl, name, wholeNumber } from "../util/validate.js";
+
+export const ROLES = ["send", "read", "admin"] as const;
+export type Role = (typeof ROLES)[number];
+
+const DATABASE_HINT = "must be a postgres:// URL, a pg Pool, or a folder for the embedded database";
+
+/** A mistyped URL or an unset variable must not become a folder that holds an empty database. */
+export const isFolder = (text: string): boolean =>
+  /^\.{0,2}\//.test(text) || !/[:=@$]|^\s*(undefined|null)?\s*$/.test(text);
+
+const database = z.custom<string | PgPool>(
+  (value) => (typeof value === "string" ? isServerUrl(value) || isFolder(value) : isPgPool(value)),
+  { error: ({ input }) => (input ? DATABASE_HINT : `is missing (is DATABASE_URL set?); it ${DATABASE_HINT}`) },
+);
+
+const key = z
+  .string()
+  .trim()
+  .regex(/^[\w+/-]{43}=?$/, 'must be 32 bytes in base64; make one with "openssl rand -base64 32"')
+  .transform((text) => Buffer.from(text, "base64"));
+
+const token = z.strictObject({
+  name,
+  token: z.string().regex(/^\S+$/, "must be a long random text without spaces"),
+  role: z.enum(ROLES),
+});
+
+const http = z.strictObject({
+  host: z.string().min(1).default("127.0.0.1"),
+  port: wholeNumber(0, 65_535).default(4870),
+  publicUrl: httpUrl.transform((url) => url.replace(/\/+$/, "")).optional(),
+  tokens: z
+    .array(token)
+    .refine((all) => new Set(all.map((each) => each.token)).size === all.length, "must differ from each other")
+    .default([]),
+});
+
+const poll = z.strictObject({ every: positiveDuration.prefault("1m"), staleAfter: positiveDuration.prefault("15m") });
+
+/** The settings of every provider type. The rest belong to its adapter. */
+export const commonProviderSettings = z.object({
+  type: z.enum(PROVIDER_TYPES),
+  concurrency: wholeNumber(1, 10_000).default(10),
+  timeout: positiveDuration.prefault("30s"),
+  rateLimit: z.strictObject({ max: wholeNumber(1, 1_000_000_000), per: positiveDuration.prefault("1s") }).optional(),
+  poll: z.union([z.literal(false), poll], { error: "must be false or { every, staleAfter }" }).prefault({}),
+  unlistOnLift: z.boolean().default(true),
+});
+
+export const streamSettings = z.strictObject({
+  class: z.enum(STREAM_CLASSES),
+  provider: z.union([name.transform((one) => [one]), z.array(name).min(1)]),
+  from: mailbox,
+  onStale: z.enum(["hold", "send"]).optional(),
+  expiresAfter: positiveDuration.optional(),
+  retry: z
+    .strictObject({
+      min: positiveDuration.optional(),
+      max: positiveDuration.optional(),
+      attempts: wholeNumber(1, 10_000).optional(),
+    })
+    .optional(),
+});
+
+const domain = z
+  .string()
+  .transform((text) => normalizeDomain(text.replace(/^@/, "")))
+  .pipe(z.string({ error: 'must be a domain such as "example.com"' }));
+
+const isLogger = (value: unknown): boolean =>
+  ["info", "warn", "error"].every((level) => typeof (value as Record<string, unknown> | null)?.[level] === "function");
+
+export const configSchema = z.strictObject({
+  database,
+  keys: z.tuple([key], key),
+  http: http.prefault({}),
+  providers: z.record(name, commonProviderSettings.loose()),
+  streams: z.record(name, streamSettings),
+  retention: z.strictObject({ evidence: positiveDuration, rawEvents: positiveDuration, content: positiveDuration }),
+  policy: policySchema.prefault({}),
+  allowRecipients: z.array(domain).optional(),
+  migrate: z.boolean().default(true),
+  log: z
+    .union([z.enum(LOG_LEVELS), z.custom<Logger>(isLogger)], { error: `must be ${LOG_LEVELS.join(", ")} or a logger` })
+    .default("warn"),
+});
+
+export type Settings = z.output<typeof configSchema>;

@@ -1,0 +1,52 @@
+import type { Core } from "../core.js";
+import { sql } from "../db/queryable.js";
+import { type EventDetail, IDENTITY_LENGTH } from "../intake/prepare.js";
+import type { StoredKind } from "../policy/vocabulary.js";
+import { iso, isoIfSet } from "../util/time.js";
+import { compact, type EventView } from "./views.js";
+
+export interface EventRow {
+  id: string;
+  kind: StoredKind;
+  lane: string;
+  provider: string | null;
+  messageId: string | null;
+  occurredAt: number | null;
+  ingestedAt: number;
+  effectiveAt: number;
+  expiresAt: number | null;
+  reason: string | null;
+  scope: string | null;
+  policy: string;
+  conflict: boolean;
+  detail: Buffer | null;
+}
+
+/** Continues with WHERE or a join, on events as `e`. The fact shows what a late join made of the event. */
+export const selectEventRows = sql`
+  SELECT e.id, e.kind, e.lane, e.provider, coalesce(f.message_id, e.message_id) AS "messageId", e.occurred_at AS "occurredAt",
+         e.ingested_at AS "ingestedAt", e.effective_at AS "effectiveAt", e.expires_at AS "expiresAt",
+         CASE WHEN f.listed AND NOT f.lift THEN 'provider-suppressed' ELSE coalesce(f.reason, e.reason) END AS reason,
+         e.scope, e.policy, e.conflict, e.detail
+    FROM postern.events e LEFT JOIN LATERAL (SELECT * FROM postern.facts WHERE event_id = e.id LIMIT 1) f ON true`;
+
+/** Oldest first. Every version of an event that has several is flagged. */
+export function showEvents(core: Core, rows: readonly EventRow[]): EventView[] {
+  const identityOf = ({ id }: EventRow): string => id.slice(0, IDENTITY_LENGTH);
+  const versions = new Map<string, number>();
+  for (const row of rows) versions.set(identityOf(row), (versions.get(identityOf(row)) ?? 0) + 1);
+  return rows
+    .toSorted((a, b) => a.effectiveAt - b.effectiveAt || a.ingestedAt - b.ingestedAt)
+    .map((row) => {
+      const { id, kind, lane, provider, messageId, reason, scope, policy } = row;
+      const { status, diagnostic, actor, note } = core.keys.decryptJson<EventDetail>(row.detail, id) ?? {};
+      return compact({
+        ...{ id, kind, lane, provider, messageId, reason, scope, policy, status, diagnostic, actor, note },
+        occurredAt: isoIfSet(row.occurredAt),
+        ingestedAt: iso(row.ingestedAt),
+        effectiveAt: iso(row.effectiveAt),
+        expiresAt: isoIfSet(row.expiresAt),
+        conflict: row.conflict || versions.get(identityOf(row)) !== 1,
+      });
+    });
+}

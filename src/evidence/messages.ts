@@ -1,0 +1,77 @@
+import { z } from "zod";
+import type { Core } from "../core.js";
+import { type Queryable, sql } from "../db/queryable.js";
+import { PosternError } from "../errors.js";
+import type { MoveDetail } from "../outbox/moves.js";
+import { outcomeOf } from "../policy/outcome.js";
+import type { MessageState } from "../policy/vocabulary.js";
+import { groupBy } from "../util/collections.js";
+import { isId } from "../util/ids.js";
+import { iso, isoIfSet } from "../util/time.js";
+import { type EventRow, selectEventRows, showEvents } from "./events.js";
+import { historyOf, type Transition } from "./history.js";
+import { compact, type MessageView } from "./views.js";
+
+interface MessageRow {
+  id: string;
+  stream: string;
+  state: MessageState;
+  reason: string | null;
+  account: string | null;
+  ref: string | null;
+  policy: string;
+  createdAt: number;
+  expiresAt: number | null;
+}
+
+export const messageId = z.string().max(100).toLowerCase();
+
+const selectMessages = sql<MessageRow>`
+  SELECT id, stream, state, reason, account, ref, policy, created_at AS "createdAt", expires_at AS "expiresAt"
+    FROM postern.message_states WHERE id = ANY ($1::uuid[]) ORDER BY created_at, id`;
+
+const selectTransitions = sql<Omit<Transition, "detail"> & { messageId: string; detail: Buffer | null }>`
+  SELECT message_id AS "messageId", at, stage, state, attempt, provider, reason, policy, event_id AS "eventId", detail
+    FROM postern.transitions WHERE message_id = ANY ($1::uuid[]) ORDER BY message_id, seq`;
+
+/** An event that came before the provider's id was stored names no message, and is found by that id. */
+const selectEvents = sql<EventRow & { about: string }>`
+  SELECT m.id AS about, found.* FROM postern.messages m, LATERAL (${selectEventRows} WHERE e.id = ANY (ARRAY(
+    SELECT id FROM postern.events WHERE message_id = m.id
+    UNION SELECT event_id FROM postern.facts WHERE recipient = m.recipient AND message_id = m.id
+    UNION SELECT id FROM postern.events
+           WHERE recipient = m.recipient AND message_id IS NULL AND effective_at > m.created_at - interval '1 day'
+             AND provider_ref = ANY (ARRAY(SELECT provider_ref FROM postern.transitions WHERE message_id = m.id))))) found
+   WHERE m.id = ANY ($1::uuid[])`;
+
+/** Oldest first. Ids that name no message are passed over. */
+export async function loadMessages(core: Core, db: Queryable, ids: readonly string[]): Promise<MessageView[]> {
+  const messages = await db.query(selectMessages, [ids]);
+  const transitions = groupBy(await db.query(selectTransitions, [ids]), (row) => row.messageId);
+  const events = groupBy(await db.query(selectEvents, [ids]), (row) => row.about);
+  return messages.map(({ policy, createdAt, expiresAt, ...message }) => {
+    const own = (events.get(message.id) ?? []).map((event) => ({ ...event, messageId: message.id }));
+    const steps = (transitions.get(message.id) ?? []).map((row) => ({
+      ...row,
+      detail: core.keys.decryptJson<MoveDetail>(row.detail, message.id),
+    }));
+    return {
+      ...compact({ ...message, createdAt: iso(createdAt), expiresAt: isoIfSet(expiresAt) }),
+      outcome: outcomeOf(own.map(({ kind }) => kind)),
+      ...historyOf({ createdAt, policy }, steps),
+      events: showEvents(core, own),
+    };
+  });
+}
+
+export const noSuchMessage = (): PosternError =>
+  new PosternError(
+    "not_found",
+    "There is no message with this id. Use the id that enqueue returned, after its transaction has committed.",
+  );
+
+export async function loadMessage(core: Core, id: string): Promise<MessageView> {
+  const [message] = isId(id) ? await loadMessages(core, core.db, [id]) : [];
+  if (message) return message;
+  throw noSuchMessage();
+}

@@ -1,0 +1,101 @@
+// Pure: tells evidence in plain words.
+import { z } from "zod";
+import type { AttemptView, ChangeView, DecisionView, EventView, MessageView } from "./views.js";
+
+export const timelineEntry = z.object({
+  at: z.string(),
+  type: z.enum(["request", "decision", "attempt", "change", "event"]),
+  messageId: z.string().optional(),
+  eventId: z.string().optional(),
+  text: z.string(),
+});
+export type TimelineEntry = z.output<typeof timelineEntry>;
+
+const EVENT_WORDS: Record<string, string> = {
+  delivered: "The mail was delivered",
+  deferred: "Delivery was delayed",
+  "bounce-permanent": "The address does not exist",
+  "bounce-transient": "The mail bounced for now",
+  blocked: "The receiver refused the sender or the content",
+  complaint: "The recipient reported spam",
+  unsubscribe: "The recipient opted out",
+  resubscribe: "An opt-out or a provider's entry was withdrawn",
+  dropped: "The provider dropped the mail",
+  ignore: "A notice came that changes nothing",
+  suppress: "A suppression was added",
+  lift: "A suppression was lifted",
+};
+
+const VERDICT_WORDS = { send: "let it pass", block: "blocked it", hold: "held it" };
+
+const sentences = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join(" ");
+const because = (reason: string | undefined): string => (reason ? ` (${reason})` : "");
+
+export function tellEvent(event: EventView): string {
+  const { kind, reason, scope, provider, lane, actor, occurredAt, ingestedAt, expiresAt, diagnostic, note } = event;
+  const source = provider ? `from ${provider} by ${lane}` : `by ${actor ?? "an erased actor"} (${lane})`;
+  return sentences(
+    `${EVENT_WORDS[kind] ?? "An event came"}: ${kind}${because(reason === kind ? undefined : reason)}, ${source}.`,
+    scope && `Scope: ${scope}.`,
+    occurredAt && `It happened at ${occurredAt} and was stored at ${ingestedAt}.`,
+    expiresAt && `It expires at ${expiresAt}.`,
+    event.conflict && "The same event also came with other fields.",
+    diagnostic && `Reply: ${diagnostic}`,
+    note && `Note: ${note}`,
+  );
+}
+
+const tellDecision = ({ verdict, stage, reason, eventId, policy }: DecisionView): string =>
+  `At ${stage} the gate ${VERDICT_WORDS[verdict]}${because(reason)}${eventId ? ` because of event ${eventId}` : ""}, under policy ${policy}.`;
+
+const tellAttempt = ({ number, provider, result, providerId, detail }: AttemptView): string =>
+  sentences(
+    `Hand-off ${number} to ${provider}: ${result ?? "under way"}${providerId ? `, as ${providerId}` : ""}.`,
+    detail && `Reply: ${detail}`,
+  );
+
+const tellChange = ({ state, reason, actor, eventId, note }: ChangeView): string =>
+  sentences(
+    `It became ${state}${because(reason)}${actor ? `, by ${actor}` : ""}${eventId ? `, on event ${eventId}` : ""}.`,
+    note && `Note: ${note}`,
+  );
+
+function tellMessage({
+  id: messageId,
+  stream,
+  ref,
+  account,
+  createdAt,
+  decisions,
+  attempts,
+  changes,
+}: MessageView): TimelineEntry[] {
+  const request = `Mail was requested on ${stream}${ref ? ` for ${ref}` : ""}${account ? `, account ${account}` : ""}.`;
+  return [
+    { at: createdAt, type: "request", messageId, text: request },
+    ...changes.map((each): TimelineEntry => ({ at: each.at, type: "change", messageId, text: tellChange(each) })),
+    ...decisions.map((each): TimelineEntry => ({ at: each.at, type: "decision", messageId, text: tellDecision(each) })),
+    ...attempts.map(
+      (each): TimelineEntry => ({
+        at: each.endedAt ?? each.startedAt,
+        type: "attempt",
+        messageId,
+        text: tellAttempt(each),
+      }),
+    ),
+  ];
+}
+
+/** In the order in which Postern learnt or did things, which is the order that explains its decisions. */
+export function timelineOf(messages: readonly MessageView[], events: readonly EventView[]): TimelineEntry[] {
+  const told = events.map(
+    (event): TimelineEntry => ({
+      at: event.ingestedAt,
+      type: "event",
+      eventId: event.id,
+      messageId: event.messageId,
+      text: tellEvent(event),
+    }),
+  );
+  return [...messages.flatMap(tellMessage), ...told].sort((a, b) => a.at.localeCompare(b.at));
+}

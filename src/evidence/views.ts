@@ -1,0 +1,82 @@
+// The shapes in which evidence is shown. None holds a subject or a body.
+import { z } from "zod";
+import { OUTCOMES } from "../policy/outcome.js";
+import { MESSAGE_STATES } from "../policy/vocabulary.js";
+
+const text = z.string().optional();
+
+export const eventView = z.object({
+  id: z.string(),
+  kind: z.string(),
+  lane: z.string(),
+  provider: text,
+  messageId: text,
+  occurredAt: text.describe("The provider's time."),
+  ingestedAt: z.string(),
+  effectiveAt: z.string(),
+  expiresAt: text,
+  reason: text.describe("What it suppresses for, or lifts."),
+  scope: text,
+  policy: z.string(),
+  conflict: z.boolean().describe("The same event came with other fields too. Both versions apply."),
+  status: text,
+  diagnostic: text,
+  actor: text,
+  note: text,
+});
+export type EventView = z.output<typeof eventView>;
+
+export const decisionView = z.object({
+  at: z.string(),
+  stage: z.string(),
+  verdict: z.enum(["send", "block", "hold"]),
+  reason: text,
+  eventId: text,
+  policy: z.string(),
+});
+export type DecisionView = z.output<typeof decisionView>;
+
+export const attemptView = z.object({
+  number: z.int(),
+  provider: z.string(),
+  startedAt: z.string(),
+  endedAt: text,
+  result: text.describe("accepted, retry, provider-fault, failed, unknown or unreadable."),
+  providerId: text,
+  detail: text,
+});
+export type AttemptView = z.output<typeof attemptView>;
+
+export const changeView = z.object({
+  at: z.string(),
+  stage: z.string(),
+  state: z.enum(MESSAGE_STATES),
+  reason: text,
+  eventId: text,
+  actor: text,
+  note: text,
+});
+export type ChangeView = z.output<typeof changeView>;
+
+export const messageView = z.object({
+  id: z.string(),
+  stream: z.string(),
+  state: z.enum(MESSAGE_STATES),
+  reason: text,
+  outcome: z.enum(OUTCOMES).nullable(),
+  account: text,
+  ref: text,
+  createdAt: z.string(),
+  expiresAt: text,
+  attempts: z.array(attemptView),
+  decisions: z.array(decisionView),
+  changes: z.array(changeView).describe("Changes of state that were neither a verdict nor a hand-off."),
+  events: z.array(eventView),
+});
+export type MessageView = z.output<typeof messageView>;
+
+type WithoutNulls<T> = { [Key in keyof T]: null extends T[Key] ? Exclude<T[Key], null> | undefined : T[Key] };
+
+/** Leaves out what is not set, so that the library and JSON show the same. */
+export const compact = <T extends object>(fields: T): WithoutNulls<T> =>
+  Object.fromEntries(Object.entries(fields).filter(([, value]) => value != null)) as WithoutNulls<T>;

@@ -1,0 +1,164 @@
+// The poll lane: reads one feed page by page, under a lease and within a budget.
+import { z } from "zod";
+import type { ConfiguredProvider } from "../config/resolve.js";
+import type { Core } from "../core.js";
+import { PosternError } from "../errors.js";
+import type { FeedProblem } from "../providers/contract.js";
+import { backoffMs, MINUTE, pause, SECOND } from "../util/time.js";
+import { advanceCursor, cursorOf, type FeedLease, releaseLease, takeLease } from "./feed-lease.js";
+import { asFeedError, isFeedError, readFeedPage, type Source } from "./feed-page.js";
+import { ingestOne } from "./ingest.js";
+import { prepare } from "./prepare.js";
+
+export const pollReport = z.object({
+  provider: z.string(),
+  feed: z.string(),
+  advisory: z.boolean().describe("An extra feed, whose failure holds no mail."),
+  pages: z.int(),
+  stored: z.int(),
+  duplicates: z.int(),
+  quarantined: z.int(),
+  complete: z.boolean().describe("Whether the feed was read to its end."),
+  problem: z.custom<FeedProblem>().optional(),
+  detail: z.string().optional(),
+});
+export type PollReport = z.output<typeof pollReport>;
+
+export const emptyReport = ({ provider, feed }: Source): PollReport => ({
+  provider: provider.name,
+  feed: feed.name,
+  advisory: feed.advisory ?? false,
+  pages: 0,
+  stored: 0,
+  duplicates: 0,
+  quarantined: 0,
+  complete: false,
+});
+
+type Counts = Pick<PollReport, "pages" | "stored" | "duplicates" | "quarantined">;
+
+export function addCounts(total: Counts, more: Counts): void {
+  for (const count of ["pages", "stored", "duplicates", "quarantined"] as const) total[count] += more[count];
+}
+
+const PAGES_PER_RUN = 500;
+const TRIES_PER_RUN = 3;
+/** A longer wait gives up the lease and becomes the feed's next due time. */
+const LONGEST_WAIT_MS = 3 * SECOND;
+/** After this many new items in a row that cannot be read, the provider has probably changed its format. */
+export const UNREADABLE_STREAK = 3;
+
+const leaseMs = ({ timeout }: ConfiguredProvider): number => timeout + 10 * SECOND;
+
+class PollRun {
+  readonly report: PollReport;
+  readonly #core: Core;
+  readonly #source: Source;
+  readonly #stopping: AbortSignal;
+  readonly #startedAt: number;
+  readonly #seen = { readable: 0, unreadable: 0 };
+  #lease: FeedLease;
+
+  constructor(core: Core, source: Source, lease: FeedLease, stopping: AbortSignal) {
+    this.#core = core;
+    this.#source = source;
+    this.#lease = lease;
+    this.#stopping = stopping;
+    this.#startedAt = lease.now;
+    this.report = emptyReport(source);
+  }
+
+  /** Reads until the end, the budget or a failure, and returns how long the feed should then rest. */
+  async read(): Promise<number> {
+    const { provider, feed } = this.#source;
+    let resumeAt = 0;
+    for (let failures = 0; this.report.pages < PAGES_PER_RUN && !this.#stopping.aborted; ) {
+      let waitMs: number;
+      try {
+        const { ended, pauseMs } = await this.#storeNextPage();
+        if (ended) return Math.max(provider.pollEvery, feed.minIntervalMs ?? 0, pauseMs);
+        if (pauseMs > LONGEST_WAIT_MS) return pauseMs;
+        waitMs = pauseMs;
+      } catch (error) {
+        if (!isFeedError(error)) throw error;
+        if (this.#stopping.aborted) break;
+        const { problem, message, retryAfterMs = 0 } = error;
+        waitMs = Math.max(retryAfterMs, backoffMs(++failures, 100, SECOND));
+        const passing = problem === "unavailable" || problem === "rate-limited";
+        if (!passing || failures >= TRIES_PER_RUN || waitMs > LONGEST_WAIT_MS) {
+          Object.assign(this.report, { problem, detail: message });
+          return Math.max(retryAfterMs, this.#restAfterFailureMs());
+        }
+      }
+      resumeAt = Date.now() + waitMs;
+      if (waitMs > 0) await pause(waitMs, this.#stopping);
+    }
+    return Math.max(0, resumeAt - Date.now());
+  }
+
+  /** For a feed that holds mail, short enough that a provider which is back is noticed well before it goes stale. */
+  #restAfterFailureMs(): number {
+    const {
+      provider: { pollEvery, staleAfter },
+      feed,
+    } = this.#source;
+    const longest = feed.advisory ? 60 * MINUTE : Math.max(pollEvery, Math.min(5 * MINUTE, staleAfter / 5));
+    return backoffMs(this.#lease.failures + 1, Math.min(pollEvery, 5 * SECOND), longest);
+  }
+
+  async #storeNextPage(): Promise<{ ended: boolean; pauseMs: number }> {
+    const core = this.#core;
+    const { provider } = this.#source;
+    const lease = this.#lease;
+    const page = await readFeedPage(core, this.#source, cursorOf(core, lease), lease.now, this.#stopping);
+    const prepared = prepare(core, { provider: provider.name, lane: "poll", readings: page.readings, body: page.body });
+    const unreadable = prepared.unreadable.filter(({ reason }) => reason === "unreadable").length;
+    const readable = page.readings.length - prepared.unreadable.length;
+    this.#seen.readable += readable;
+    this.#seen.unreadable += unreadable;
+    const upTo = Math.min(page.upTo ?? lease.now, lease.now);
+    // A pass that an earlier run began says nothing about the time since, so another follows at once.
+    const ended = !page.more && upTo >= this.#startedAt;
+
+    await core.db.transaction(async (tx) => {
+      const counts = await ingestOne(core, tx, prepared);
+      const streak = readable > unreadable ? 0 : lease.unreadable + Math.min(unreadable, counts.quarantined);
+      const understood = streak < UNREADABLE_STREAK && (this.#seen.readable > 0 || this.#seen.unreadable === 0);
+      const completeAt = ended && understood ? upTo : undefined;
+      const progress = { cursor: page.cursor, unreadable: streak, gap: Boolean(page.gap), completeAt };
+      const renewed = await advanceCursor(core, tx, lease, leaseMs(provider), progress);
+      if (!renewed) throw new PosternError("wrong_state", `Another process took over polling ${lease.provider}.`);
+      this.#lease = renewed;
+      addCounts(this.report, { ...counts, pages: 1 });
+      this.report.complete = ended && understood;
+      if (ended && !understood)
+        Object.assign(this.report, { problem: "unreadable", detail: "its items cannot be read" });
+    });
+    await page.committed?.(AbortSignal.timeout(provider.timeout)).catch((error) => Promise.reject(asFeedError(error)));
+    return { ended, pauseMs: page.pauseMs ?? 0 };
+  }
+}
+
+/** One run over a feed. Returns nothing if it is not due or another process is reading it. */
+export async function pollFeed(
+  core: Core,
+  source: Source,
+  stopping: AbortSignal,
+  force = false,
+): Promise<PollReport | undefined> {
+  const lease = await takeLease(core, source.provider.name, source.feed.name, leaseMs(source.provider), force);
+  if (!lease) return undefined;
+  const run = new PollRun(core, source, lease, stopping);
+  const { report } = run;
+  try {
+    const restMs = await run.read();
+    await releaseLease(core, lease, restMs, report.problem);
+  } catch (error) {
+    // If this fails too, the lease runs out by itself.
+    await releaseLease(core, lease, SECOND).catch(() => undefined);
+    throw error;
+  }
+  if (report.problem) core.log.warn(report, "a poll failed");
+  else if (report.stored > 0) core.log.info(report, "a poll found new events");
+  return report;
+}

@@ -1,0 +1,198 @@
+// Turns what a lane received into the rows that `ingest` stores: checked, hashed and encrypted.
+import type { Core } from "../core.js";
+import { LIMITS } from "../limits.js";
+import { idInTag, providerRefOf } from "../outbox/tag.js";
+import { normalizeAddress } from "../policy/address.js";
+import { EVENT_SCHEMA_VERSION, type EventRecord, reasonOf } from "../policy/facts.js";
+import {
+  EVENT_KINDS,
+  isScope,
+  type Lane,
+  type Scope,
+  type StoredKind,
+  type SuppressionReason,
+} from "../policy/vocabulary.js";
+import {
+  isUnreadable,
+  type Provider,
+  type ProviderEvent,
+  type Reading,
+  type UnreadableItem,
+} from "../providers/contract.js";
+import { recipientKey } from "../suppression/subject.js";
+import { isId } from "../util/ids.js";
+import { isStorableTime } from "../util/time.js";
+
+/** What an operator, an import or the recipient did. */
+export interface Action {
+  id: string;
+  kind: Extract<StoredKind, "suppress" | "lift" | "unsubscribe" | "resubscribe">;
+  reason: SuppressionReason;
+  /** A normalised address, or "@domain". */
+  identity?: string;
+  /** The recipient key, where the address is not at hand. */
+  recipient?: string;
+  account?: string;
+  scope?: Scope;
+  occurredAt?: number;
+  expiresAt?: number;
+  actor: string;
+  note?: string;
+}
+
+export type Delivery =
+  | { provider: string; lane: Lane; readings: readonly Reading[]; body?: Buffer; nonce?: string }
+  | { provider: null; lane: Lane; actions: readonly Action[] };
+
+/** Stored encrypted with an event. */
+export interface EventDetail {
+  address?: string;
+  status?: string;
+  diagnostic?: string;
+  actor?: string;
+  note?: string;
+}
+
+export interface NewEvent extends EventRecord {
+  lane: Lane;
+  messageId: string | null;
+  providerRef: string | null;
+  /** It says that it is about a message of this installation. */
+  tagged: boolean;
+  occurredAt: number | null;
+  detail: string | null;
+}
+
+export interface NewQuarantine {
+  id: string;
+  reason: UnreadableItem["unreadable"] | "unjoined" | "foreign";
+  provider: string;
+  lane: Lane;
+  eventId?: string;
+  messageId?: string | null;
+  providerRef?: string | null;
+  problem?: string;
+  item?: string;
+}
+
+export interface Prepared {
+  payload?: { provider: string; lane: Lane; digest: string; nonce?: string; sealed: Buffer | null };
+  events: NewEvent[];
+  unreadable: NewQuarantine[];
+}
+
+/** The length of the part of an event's id that says which event it is. */
+export const IDENTITY_LENGTH = 24;
+
+function eventId(core: Core, identity: unknown[], fields: unknown[]): string {
+  const which = JSON.stringify(identity);
+  const version = core.keys.hash("event-version", which + JSON.stringify(fields));
+  return core.keys.hash("event", which).slice(0, IDENTITY_LENGTH) + version.slice(IDENTITY_LENGTH);
+}
+
+/** Why an adapter's event cannot be stored. One that reached the database would fail its whole batch. */
+export function flawIn(event: ProviderEvent, identity: string | undefined): string | undefined {
+  if (!event.id || !EVENT_KINDS.includes(event.kind)) return "id or kind is missing or not known";
+  if (![event.occurredAt, event.expiresAt].every((time) => time === undefined || isStorableTime(time)))
+    return "a time is out of range";
+  if (event.scope !== undefined && !isScope(event.scope)) return "the scope is not known";
+  if (identity || !reasonOf(event)) return undefined;
+  const joinable = event.tag ?? event.messageId ?? event.providerId;
+  return joinable ? undefined : "the recipient is missing or not an address";
+}
+
+function fromProvider(
+  core: Core,
+  provider: string,
+  lane: Lane,
+  event: ProviderEvent,
+  identity: string | undefined,
+): NewEvent {
+  const { kind, status, scope = null, providerId } = event;
+  const claimed = (event.messageId ?? idInTag(core, event.tag))?.toLowerCase();
+  const reason = reasonOf(event);
+  const listed = event.list !== undefined;
+  const [occurredAt = null, expiresAt = null] = [event.occurredAt, event.expiresAt].map(
+    (time) => time && Math.floor(time),
+  );
+  // With the provider's id at hand our tag adds nothing, and some lanes lack it.
+  const fields = [kind, reason, listed, scope, occurredAt, expiresAt, providerId ? null : claimed];
+  const id = eventId(core, [provider, event.id, identity], fields);
+  const routine = kind === "delivered" || kind === "ignore";
+  const detail: EventDetail = { address: identity, status, diagnostic: event.diagnostic?.slice(0, LIMITS.lineLength) };
+  return {
+    ...{ id, kind, reason, listed, scope, occurredAt, expiresAt, provider, lane },
+    schemaVersion: EVENT_SCHEMA_VERSION,
+    recipient: identity ? recipientKey(core, identity) : null,
+    account: null,
+    messageId: claimed && isId(claimed) ? claimed : null,
+    providerRef: providerId ? providerRefOf(core, provider, providerId) : null,
+    tagged: claimed !== undefined,
+    detail: routine ? null : core.keys.encryptJson(detail, id),
+  };
+}
+
+function fromAction(core: Core, lane: Lane, action: Action): NewEvent {
+  const {
+    kind,
+    reason,
+    identity,
+    actor,
+    note,
+    account = null,
+    scope = null,
+    occurredAt = null,
+    expiresAt = null,
+  } = action;
+  const recipient = action.recipient ?? (identity ? recipientKey(core, identity) : null);
+  const id = eventId(core, [lane, action.id, recipient], [kind, reason, account, scope, occurredAt, expiresAt]);
+  return {
+    ...{ id, kind, reason, recipient, account, scope, occurredAt, expiresAt, lane },
+    ...{ provider: null, listed: false, messageId: null, providerRef: null, tagged: false },
+    schemaVersion: EVENT_SCHEMA_VERSION,
+    detail: core.keys.encryptJson({ address: identity, actor, note } satisfies EventDetail, id),
+  };
+}
+
+export function prepare(core: Core, delivery: Delivery): Prepared {
+  const { keys } = core;
+  if (delivery.provider === null) {
+    return { events: delivery.actions.map((action) => fromAction(core, delivery.lane, action)), unreadable: [] };
+  }
+  const { provider, lane, body, nonce } = delivery;
+  const prepared: Prepared = { events: [], unreadable: [] };
+  const setAside = ({ unreadable: reason, problem, raw }: UnreadableItem): void => {
+    const id = keys.hash(`quarantine ${provider}`, raw);
+    prepared.unreadable.push({ id, reason, provider, lane, problem, item: keys.encrypt(raw, id).toString("base64") });
+  };
+  for (const reading of delivery.readings) {
+    if (isUnreadable(reading)) {
+      setAside(reading);
+    } else if (!reading.discard) {
+      const identity = reading.recipient ? normalizeAddress(reading.recipient) : undefined;
+      const problem = flawIn(reading, identity);
+      if (problem)
+        setAside({ unreadable: "unreadable", problem, raw: reading.raw?.() ?? Buffer.from(JSON.stringify(reading)) });
+      else prepared.events.push(fromProvider(core, provider, lane, reading, identity));
+    }
+  }
+  const isEvidence = prepared.events.length + prepared.unreadable.length > 0;
+  if (body && (isEvidence || nonce)) {
+    const digest = keys.hash("payload", body);
+    const sealed = isEvidence ? keys.encrypt(body, digest) : null;
+    prepared.payload = { provider, lane, digest, sealed, nonce: nonce && keys.hash(`nonce ${provider}`, nonce) };
+  }
+  return prepared;
+}
+
+/** A body that the adapter cannot read at all is kept whole. */
+export async function readBody(adapter: Pick<Provider, "parse">, body: Buffer): Promise<Reading[]> {
+  const whole = (): Reading[] => [
+    { unreadable: "unreadable", problem: "the body is not in this provider's format", raw: body },
+  ];
+  try {
+    return (await adapter.parse?.(body)) ?? whole();
+  } catch {
+    return whole();
+  }
+}

@@ -1,0 +1,59 @@
+// Tries again what could not be read or joined: a message may have appeared, or a release may read more.
+import type { Core } from "../core.js";
+import { type Queryable, sql } from "../db/queryable.js";
+import type { Lane } from "../policy/vocabulary.js";
+import { ingest } from "./ingest.js";
+import { prepare, readBody } from "./prepare.js";
+import { rejoin } from "./projection.js";
+
+interface Entry {
+  id: string;
+  provider: string;
+  lane: Lane;
+  eventId: string | null;
+  item: Buffer | null;
+}
+
+const BATCH = 200;
+
+const lockDue = sql<Entry>`
+  SELECT id, provider, lane, event_id AS "eventId", item FROM postern.quarantine
+   WHERE resolved_at IS NULL AND retry_at <= postern.now() ORDER BY retry_at LIMIT $1 FOR UPDATE SKIP LOCKED`;
+
+/** Another system's mail is tried only a few times, which covers a race with our own send call. A later send wakes it. */
+const recordTry = sql`
+  UPDATE postern.quarantine
+     SET attempts = attempts + 1,
+         resolved_at = CASE WHEN id = ANY ($2::uuid[]) THEN postern.now() END,
+         item = CASE WHEN id <> ALL ($2::uuid[]) THEN item END,
+         retry_at = CASE WHEN reason <> 'foreign' OR attempts < 2
+                         THEN postern.now() + least(interval '1 day', interval '2 seconds' * 4 ^ least(attempts, 10)) END
+   WHERE id = ANY ($1::uuid[])`;
+
+const forgiveFeeds = sql`UPDATE postern.feeds SET unreadable = 0 WHERE provider = $1 AND unreadable > 0`;
+
+async function reread(core: Core, tx: Queryable, { id, provider, lane, item }: Entry): Promise<boolean> {
+  const adapter = core.providers.get(provider)?.adapter;
+  const body = core.keys.tryDecrypt(item, id);
+  if (!adapter || !body) return false;
+  const readings = await readBody(adapter, body);
+  const prepared = prepare(core, { provider, lane, body, readings });
+  if (prepared.unreadable.length === readings.length) return false;
+  await ingest(core, tx, [prepared]);
+  await tx.query(forgiveFeeds, [provider]);
+  return prepared.unreadable.every((part) => part.id !== id);
+}
+
+/** Tries one batch of the entries that are due, and says how many it tried and resolved. */
+export function retryQuarantine(core: Core): Promise<{ tried: number; resolved: number }> {
+  return core.db.transaction(async (tx) => {
+    const due = await tx.query(lockDue, [BATCH]);
+    const resolved = await rejoin(
+      tx,
+      due.flatMap(({ eventId }) => eventId ?? []),
+    );
+    for (const entry of due) if (await reread(core, tx, entry)) resolved.push(entry.id);
+    await tx.query(recordTry, [due.map(({ id }) => id), resolved]);
+    return { tried: due.length, resolved: resolved.length };
+  });
+}

@@ -1,0 +1,67 @@
+// The webhook lane: authenticate, read, and store together with whatever else arrived meanwhile.
+import type { ConfiguredProvider } from "../config/resolve.js";
+import type { Core } from "../core.js";
+import { PosternError } from "../errors.js";
+import { KB, LIMITS } from "../limits.js";
+import type { WebhookRequest } from "../providers/contract.js";
+import { Batcher } from "../util/batcher.js";
+import { type Ingested, ingest } from "./ingest.js";
+import { type Delivery, type Prepared, prepare, readBody } from "./prepare.js";
+
+export type Receipt =
+  | { status: "stored"; counts: Omit<Ingested, "forged"> }
+  | { status: "handshake" }
+  | { status: "forged" | "stale"; headers?: Record<string, string> };
+
+/** In events, counting each kilobyte of body as one more. */
+const GROUP_WEIGHT = 4000;
+
+export class WebhookLane {
+  readonly #core: Core;
+  readonly #commits: Batcher<Prepared, Ingested>;
+  #waiting = 0;
+  #waitingBytes = 0;
+
+  constructor(core: Core) {
+    this.#core = core;
+    this.#commits = new Batcher({
+      flush: (group) => ingest(core, core.db, group),
+      weigh: ({ events, payload }) => 1 + events.length + (payload?.sealed?.length ?? 0) / KB,
+      maxWeight: GROUP_WEIGHT,
+      concurrency: 2,
+    });
+  }
+
+  /** Resolves once the bytes and events are on disk. */
+  async receive({ name, adapter }: ConfiguredProvider, request: WebhookRequest): Promise<Receipt> {
+    const authentication = (await adapter.webhook?.verify(request)) ?? { status: "forged" };
+    if (authentication.status !== "genuine") return authentication;
+    const { body } = request;
+    const readings = await readBody(adapter, body);
+    if (readings.length > LIMITS.webhookItems) {
+      throw new PosternError(
+        "too_large",
+        `The webhook has more than ${LIMITS.webhookItems} events. Send smaller batches.`,
+      );
+    }
+    const { nonce } = authentication;
+    const { forged, ...counts } = await this.store({ provider: name, lane: "webhook", readings, body, nonce });
+    return forged ? { status: "forged" } : { status: "stored", counts };
+  }
+
+  /** Takes a place in the bounded queue for the next commit. */
+  async store(delivery: Delivery & { body: Buffer }): Promise<Ingested> {
+    const bytes = delivery.body.length;
+    if (this.#waiting >= LIMITS.waitingWebhooks || this.#waitingBytes + bytes > LIMITS.waitingWebhookBytes) {
+      throw new PosternError("overloaded", "Too many webhooks are waiting for the database. Try again shortly.");
+    }
+    this.#waiting++;
+    this.#waitingBytes += bytes;
+    try {
+      return await this.#commits.add(prepare(this.#core, delivery));
+    } finally {
+      this.#waiting--;
+      this.#waitingBytes -= bytes;
+    }
+  }
+}

@@ -1,0 +1,21 @@
+import { type Queryable, sql } from "../db/queryable.js";
+
+export interface Acceptance {
+  messageId: string;
+  eventId: string;
+  providerRef: string | null;
+  /** Outweighs even an answer that said "not accepted". Any other event only ends doubt. */
+  delivered: boolean;
+}
+
+const selectEvidence = sql<Acceptance>`
+  SELECT e.message_id AS "messageId", e.id AS "eventId", e.provider_ref AS "providerRef", e.kind = 'delivered' AS delivered
+    FROM unnest($1::uuid[]) AS wanted, LATERAL (
+      SELECT * FROM postern.events
+       WHERE message_id = wanted AND lane IN ('webhook', 'poll') ORDER BY kind = 'delivered' DESC LIMIT 1) e`;
+
+/** By message id: a provider's event that shows it had the message. */
+export async function acceptanceEvidence(db: Queryable, ids: readonly string[]): Promise<Map<string, Acceptance>> {
+  const rows = ids.length > 0 ? await db.query(selectEvidence, [ids]) : [];
+  return new Map(rows.map((row) => [row.messageId, row]));
+}

@@ -1,0 +1,136 @@
+// Takes due messages from the queue and runs the gate on them, in one transaction.
+import type { ConfiguredProvider, Stream } from "../config/resolve.js";
+import type { Core } from "../core.js";
+import { type Queryable, queryOne, sql } from "../db/queryable.js";
+import { KB } from "../limits.js";
+import { identityOf, type Mailbox } from "../policy/address.js";
+import type { Fact } from "../policy/facts.js";
+import { type Conditions, decide } from "../policy/verdict.js";
+import { isAllowed } from "../suppression/subject.js";
+import { applyMoves, type Destination, type Move, type Position } from "./moves.js";
+import { lockRateLimit } from "./rate-limit.js";
+import { afterStop, LEASE_MS, mayRepeat, RECHECK_MS, stayUnknown } from "./steps.js";
+
+interface Due extends Position {
+  stream: string;
+  recipient: string;
+  domain: string;
+  account: string | null;
+  address: Buffer | null;
+  facts: Fact[] | null;
+  createdAt: number;
+  expiresAt: number;
+  doubtSince: number | null;
+  contentId: string;
+  contentBytes: number;
+  /** Null for large content, which is read at hand-off. */
+  content: Buffer | null;
+}
+
+export interface Claim extends Omit<Due, "stream"> {
+  stream: Stream;
+  mailbox: Mailbox;
+  doubtAgeMs: number | null;
+  /** The provider was refusing our account, and this message tests whether it still does. */
+  probing: boolean;
+}
+
+export interface Claimed {
+  claims: Claim[];
+  /** When to claim again: undefined once the queue has run dry. */
+  againInMs: number | undefined;
+}
+
+export interface Room {
+  messages: number;
+  bytes: number;
+}
+
+type Queue = Pick<ConfiguredProvider, "name" | "rateLimit">;
+
+const INLINE_CONTENT_BYTES = 64 * KB;
+
+const selectConditions = sql<{ conditions: Conditions }>`
+  SELECT postern.conditions() AS conditions,
+         -- The queue's statistics are always out of date, and must not talk the planner into reading all of it.
+         set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true)`;
+
+/** Invariant: the facts are read after the transaction began, so they include every acknowledged event. */
+const lockDue = sql<Due>`
+  SELECT o.id, o.attempt, o.provider, o.stream, o.recipient, o.domain, m.account, m.address,
+         m.created_at AS "createdAt", o.expires_at AS "expiresAt", o.doubt_since AS "doubtSince",
+         m.content_id AS "contentId", o.content_bytes AS "contentBytes",
+         postern.facts_for(o.recipient, o.domain, m.account) AS facts,
+         (SELECT body FROM postern.contents WHERE id = m.content_id AND o.content_bytes <= $3) AS content
+    FROM (SELECT due.* FROM generate_series(0, 2) AS rank, LATERAL (
+            SELECT * FROM postern.outbox
+             WHERE state = 'ready' AND provider = $1 AND priority = rank AND due_at <= postern.now()
+             ORDER BY due_at LIMIT $2 FOR UPDATE SKIP LOCKED) due
+           LIMIT $2) o,
+         LATERAL (SELECT * FROM postern.messages WHERE id = o.id LIMIT 1) m`;
+
+interface Gated {
+  to: Destination;
+  claim?: Claim;
+}
+
+function gate(core: Core, due: Due, conditions: Conditions): Gated {
+  const { now } = conditions;
+  const doubtAgeMs = due.doubtSince === null ? null : now - due.doubtSince;
+  const inDoubt = doubtAgeMs !== null;
+  if (due.expiresAt <= now) return { to: { state: "expired", reason: inDoubt ? "unknown" : "unsent" } };
+  // Mail that may have gone already is never called blocked or held.
+  const stop = (to: Destination): Gated => ({ to: inDoubt ? { ...to, ...stayUnknown(to.reason, doubtAgeMs) } : to });
+  const stream = core.streams.get(due.stream);
+  const mailbox = core.keys.decryptJson<Mailbox>(due.address, due.id);
+  if (!stream || !mailbox)
+    return stop({ state: "held", reason: stream ? "unreadable" : "unconfigured", delayMs: RECHECK_MS });
+
+  // A hand-off in doubt may be repeated only to the provider that can recognise it.
+  const pinned = inDoubt ? core.providers.get(due.provider) : undefined;
+  if (inDoubt && !mayRepeat(pinned, doubtAgeMs)) return { to: stayUnknown("no-answer", doubtAgeMs) };
+  const { policy, allowRecipients } = core.settings;
+  const verdict = decide({
+    policy,
+    conditions,
+    subject: due,
+    facts: due.facts ?? [],
+    prefer: due.provider,
+    stream: pinned ? { ...stream, routes: [pinned] } : stream,
+    allowed: !allowRecipients || isAllowed(core, identityOf(mailbox.address) ?? ""),
+  });
+  if (verdict.verdict !== "send") return stop({ ...afterStop(verdict, stream, now), policy: policy.version });
+  if (verdict.provider !== due.provider)
+    return { to: { state: "ready", reason: "failover", nextProvider: verdict.provider } };
+  const probing = Boolean(conditions.probeAt?.[due.provider]);
+  return {
+    to: { state: "sending", reason: verdict.reason, policy: policy.version, delayMs: LEASE_MS, inDoubt },
+    claim: { ...due, stream, mailbox, doubtAgeMs, probing, attempt: due.attempt + 1 },
+  };
+}
+
+async function claimIn(core: Core, tx: Queryable, queue: Queue, room: Room): Promise<Claimed> {
+  const { conditions } = await queryOne(tx, selectConditions);
+  const rate = queue.rateLimit && (await lockRateLimit(tx, queue.name, queue.rateLimit));
+  const limit = Math.min(room.messages, rate?.allowed ?? room.messages);
+  if (limit === 0) return { claims: [], againInMs: rate?.waitMs };
+  const rows = await tx.query(lockDue, [queue.name, limit, INLINE_CONTENT_BYTES]);
+  const moves: Move[] = [];
+  const claims: Claim[] = [];
+  let bytes = 0;
+  for (const due of rows) {
+    if (bytes >= room.bytes) break;
+    const { to, claim } = gate(core, due, conditions);
+    moves.push({ message: due, from: ["ready"], stage: "claim", ...to });
+    if (!claim) continue;
+    claims.push(claim);
+    bytes += claim.contentBytes;
+  }
+  await applyMoves(core, tx, moves);
+  await rate?.spend(claims.length);
+  return { claims, againInMs: rows.length === limit || moves.length < rows.length ? 0 : undefined };
+}
+
+/** Claims only as many as can be handed off now, so that no verdict waits and grows old. */
+export const claim = (core: Core, queue: Queue, room: Room): Promise<Claimed> =>
+  core.db.transaction((tx) => claimIn(core, tx, queue, room));

@@ -1,0 +1,67 @@
+// What a message says, as one run of bytes: the length of a JSON head, the head, then each attachment.
+import { detectMimeType } from "nodemailer/lib/mime-funcs";
+import type { Stream } from "../config/resolve.js";
+import { PosternError } from "../errors.js";
+import { inMegabytes, LIMITS } from "../limits.js";
+import { domainOf, identityOf, type Mailbox } from "../policy/address.js";
+import type { Attachment, OutgoingMessage } from "../providers/contract.js";
+import type { NewMessage } from "./input.js";
+
+export type Content = Pick<
+  OutgoingMessage,
+  "sender" | "shown" | "replyTo" | "subject" | "text" | "html" | "headers" | "tags" | "attachments"
+>;
+
+type Head = Omit<Content, "attachments"> & { attachments: (Omit<Attachment, "content"> & { bytes: number })[] };
+
+const LENGTH_BYTES = 4;
+
+const domainOfMailbox = ({ address }: Mailbox): string => domainOf(identityOf(address) ?? "");
+
+function senderOf({ from }: NewMessage, stream: Stream): Mailbox {
+  if (!from || domainOfMailbox(from) === domainOfMailbox(stream.from)) return from ?? stream.from;
+  throw new PosternError(
+    "invalid_input",
+    `Invalid input. from: must be on ${domainOfMailbox(stream.from)}, the domain of stream ${stream.name}; ` +
+      "use replyTo for another domain.",
+  );
+}
+
+function refuseIfTooLarge(bytes: number): void {
+  if (bytes <= LIMITS.messageBytes) return;
+  throw new PosternError(
+    "too_large",
+    `The message has ${inMegabytes(bytes)} of text, html and attachments, and the limit is ` +
+      `${inMegabytes(LIMITS.messageBytes)}. Send a link to the large part instead.`,
+  );
+}
+
+export function packContent(message: NewMessage, stream: Stream, several: boolean): Buffer {
+  const { subject, text, html, headers = {}, tags = {}, replyTo = [], attachments = [] } = message;
+  const files = attachments.map(({ content }) => content);
+  refuseIfTooLarge([text ?? "", html ?? "", ...files].reduce((sum, part) => sum + Buffer.byteLength(part), 0));
+  const head: Head = {
+    ...{ subject, text, html, headers, tags, replyTo },
+    sender: senderOf(message, stream),
+    shown: message.shown ?? (several || message.to.length === 0 ? { to: message.to, cc: message.cc ?? [] } : undefined),
+    attachments: attachments.map(({ content, contentType, ...file }) => ({
+      ...file,
+      contentType: contentType ?? detectMimeType(file.filename),
+      bytes: content.length,
+    })),
+  };
+  const json = Buffer.from(JSON.stringify(head));
+  const packed = Buffer.concat([Buffer.alloc(LENGTH_BYTES), json, ...files]);
+  packed.writeUInt32BE(json.length);
+  return packed;
+}
+
+export function unpackContent(packed: Buffer): Content {
+  let end = LENGTH_BYTES + packed.readUInt32BE();
+  const head: Head = JSON.parse(packed.toString("utf8", LENGTH_BYTES, end));
+  const attachments = head.attachments.map(({ bytes, ...file }) => {
+    end += bytes;
+    return { ...file, content: packed.subarray(end - bytes, end) };
+  });
+  return { ...head, attachments };
+}

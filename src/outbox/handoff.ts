@@ -1,0 +1,89 @@
+// Gives one claimed message to its provider.
+import { z } from "zod";
+import type { ConfiguredProvider } from "../config/resolve.js";
+import type { Core } from "../core.js";
+import { sql } from "../db/queryable.js";
+import { codeOf, messageOf } from "../errors.js";
+import { safeDescription } from "../log.js";
+import { formatMailbox } from "../policy/address.js";
+import { EVENT_KINDS } from "../policy/vocabulary.js";
+import type { OutgoingMessage, SendResult } from "../providers/contract.js";
+import { DAY } from "../util/time.js";
+import { lenient } from "../util/validate.js";
+import type { Claim } from "./claim.js";
+import { unpackContent } from "./content.js";
+import { tagOf } from "./tag.js";
+
+/** `unreadable` is ours: the content could not be produced, so no hand-off began. */
+export type HandoffResult = SendResult | { status: "unreadable"; detail: string };
+
+export interface Deadline {
+  signal: AbortSignal;
+  /** Resolves a moment after `signal` aborts, for a provider that ignores it. */
+  overrun: Promise<SendResult>;
+  /** False once the claim is too old to act on. */
+  mayStart(): boolean;
+}
+
+const selectContent = sql<{ body: string }>`SELECT encode(body, 'base64') AS body FROM postern.contents WHERE id = $1`;
+
+/** An adapter can be the application's own code, so what it returns is checked. */
+const sendResult = z.object({
+  status: z.enum(["accepted", "retry", "fault", "failed", "suppressed", "unknown"]),
+  providerId: lenient(z.union([z.string(), z.number().transform(String)])),
+  detail: lenient(z.string()),
+  retryAfterMs: lenient(z.number().transform((ms) => Math.min(Math.max(ms, 0), DAY))),
+  list: lenient(z.enum(["manual", "bounce-permanent", "complaint", "unsubscribe"])),
+  expiresAt: lenient(z.int()),
+  bounce: lenient(
+    z.object({ kind: z.enum(EVENT_KINDS), status: lenient(z.string()), ambiguous: lenient(z.boolean()) }),
+  ),
+});
+
+async function assemble(core: Core, claim: Claim): Promise<OutgoingMessage> {
+  const { id, createdAt, stream, mailbox, contentId } = claim;
+  const sealed =
+    claim.content ?? Buffer.from((await core.db.query(selectContent, [contentId]))[0]?.body ?? "", "base64");
+  const content = unpackContent(core.keys.decrypt(sealed, `content ${contentId}`));
+  return {
+    ...content,
+    id,
+    createdAt,
+    tag: tagOf(core, id),
+    stream: stream.name,
+    class: stream.class,
+    from: formatMailbox(content.sender),
+    to: mailbox.address,
+    recipient: mailbox,
+  };
+}
+
+/** Never throws. */
+export async function handOff(
+  core: Core,
+  provider: ConfiguredProvider,
+  claim: Claim,
+  deadline: Deadline,
+): Promise<HandoffResult> {
+  let message: OutgoingMessage;
+  try {
+    message = await assemble(core, claim);
+  } catch (error) {
+    return {
+      status: codeOf(error) === "database_unavailable" ? "retry" : "unreadable",
+      detail: safeDescription(error),
+    };
+  }
+  if (!deadline.mayStart()) return { status: "retry", detail: "The claim grew too old before the hand-off began." };
+  try {
+    const answer = await Promise.race([provider.adapter.send(message, deadline.signal), deadline.overrun]);
+    return (
+      sendResult.safeParse(answer).data ?? {
+        status: "unknown",
+        detail: "The provider's send returned no known status.",
+      }
+    );
+  } catch (error) {
+    return { status: "unknown", detail: messageOf(error) };
+  }
+}

@@ -1,0 +1,109 @@
+import { z } from "zod";
+import { LIMITS } from "../limits.js";
+import type { OutgoingMessage } from "../providers/contract.js";
+import { instant } from "../util/time.js";
+import { name, opaqueId, plainId } from "../util/validate.js";
+import { headerText, mailbox, mailboxes } from "./mailboxes.js";
+
+/** These would change who gets the mail, or break its structure. */
+export const RESERVED_HEADER =
+  /^(to|cc|bcc|from|subject|return-path|mime-version|content-(type|transfer-encoding)|resent-.*|x-postern-.*)$/i;
+
+const headerName = z
+  .string()
+  .regex(/^[!-9;-~]{1,76}$/, "is not a header name; use letters, digits and dashes")
+  .refine((text) => !RESERVED_HEADER.test(text), "is a header that Postern sets; use the message's own field");
+
+const atMost = (count: number): [(record: object) => boolean, string] => [
+  (record) => Object.keys(record).length <= count,
+  `has more than ${count} entries; send fewer`,
+];
+
+const tagText = z.string().regex(/^[\w-]{1,256}$/, "must be 1 to 256 letters, digits, dashes or underscores");
+
+const tagList = z
+  .array(z.strictObject({ name: tagText, value: tagText }))
+  .transform((list) => Object.fromEntries(list.map((tag) => [tag.name, tag.value])));
+
+const tags = z
+  .union([tagList, z.record(tagText, tagText)], { error: "must be a list of { name, value }, or an object" })
+  .refine(...atMost(LIMITS.tags));
+
+const isBase64 = (text: string): boolean => !/[^\w+/=\r\n-]/.test(text);
+
+const attachment = (defaultEncoding: "utf8" | "base64") =>
+  z
+    .strictObject({
+      filename: headerText.refine(Boolean, "is empty; name the file"),
+      content: z.union([z.string(), z.custom<Uint8Array>(ArrayBuffer.isView)], {
+        error: "must be the file's bytes, or text",
+      }),
+      encoding: z.enum(["utf8", "base64"]).default(defaultEncoding),
+      contentType: z
+        .string()
+        .regex(/^[\w.+-]+\/[\w.+-]+(;[ -~]{0,200})?$/, 'must be like "text/csv"')
+        .optional(),
+      cid: z
+        .string()
+        .regex(/^[!-;=?-~]{1,200}$/, "must be a short id without spaces or angle brackets")
+        .optional(),
+    })
+    .refine(({ content, encoding }) => typeof content !== "string" || encoding === "utf8" || isBase64(content), {
+      path: ["content"],
+      error: 'is not base64; encode it, or set encoding to "utf8"',
+    })
+    .transform(({ content, encoding, ...file }) => ({
+      ...file,
+      content:
+        typeof content === "string"
+          ? Buffer.from(content, encoding)
+          : Buffer.from(content.buffer, content.byteOffset, content.byteLength),
+    }));
+
+/** JSON has no bytes, so over HTTP an attachment's text is base64 unless it says otherwise. */
+const messageWith = (attachmentEncoding: "utf8" | "base64") =>
+  z
+    .strictObject({
+      stream: name,
+      idempotencyKey: plainId.optional(),
+      ref: opaqueId.optional(),
+      account: opaqueId.optional(),
+      to: mailboxes,
+      cc: mailboxes.optional(),
+      bcc: mailboxes.optional(),
+      from: mailbox.optional(),
+      replyTo: mailboxes.optional(),
+      subject: headerText,
+      text: z.string().optional(),
+      html: z.string().optional(),
+      headers: z
+        .record(headerName, headerText)
+        .refine(...atMost(LIMITS.headers))
+        .optional(),
+      tags: tags.optional(),
+      attachments: z
+        .array(attachment(attachmentEncoding))
+        .max(LIMITS.attachments, `has more than ${LIMITS.attachments} files; put them in an archive`)
+        .optional(),
+      scheduledAt: instant.optional(),
+      expiresAt: instant.optional(),
+    })
+    .refine(({ text, html, attachments }) => text !== undefined || html !== undefined || attachments?.length, {
+      path: ["text"],
+      error: "is missing; give text, html or both",
+    })
+    .refine(({ scheduledAt = 0, expiresAt }) => expiresAt === undefined || expiresAt > scheduledAt, {
+      path: ["expiresAt"],
+      error: "must be after scheduledAt",
+    });
+
+export const messageInput = messageWith("utf8");
+export const messageJson = messageWith("base64");
+
+export type NewMessage = z.output<typeof messageInput> & {
+  /**
+   * For mail that came with its own envelope: the To and Cc headers to show. `to`, `cc` and `bcc` are then only the
+   * envelope, and each recipient is keyed by itself, because a client may split one mail over several transactions.
+   */
+  shown?: OutgoingMessage["shown"];
+};

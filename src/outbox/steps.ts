@@ -1,0 +1,79 @@
+// Pure: where a verdict or a provider's answer takes a message.
+import type { ConfiguredProvider, Stream } from "../config/resolve.js";
+import type { Verdict } from "../policy/verdict.js";
+import type { SendResult } from "../providers/contract.js";
+import { backoffMs, HOUR, MINUTE, SECOND } from "../util/time.js";
+import type { Destination } from "./moves.js";
+
+type StopVerdict = Exclude<Verdict, { verdict: "send" }>;
+
+/** A worker renews its lease while a hand-off runs, so this is how long a dead worker goes unnoticed. */
+export const LEASE_MS = 15 * SECOND;
+
+/** A hold that has no known end is looked at again after this long. */
+export const RECHECK_MS = MINUTE;
+
+/** Doubt is reviewed often at first, when an event or a look-up is most likely to end it. */
+export const reviewDelayMs = (doubtAgeMs: number): number => Math.min(HOUR, Math.max(SECOND, doubtAgeMs / 2));
+
+export const stayUnknown = (reason: string | undefined, doubtAgeMs: number): Destination => ({
+  state: "unknown",
+  reason,
+  inDoubt: true,
+  delayMs: reviewDelayMs(doubtAgeMs),
+});
+
+/** Whether the provider will still recognise a repeat, with time to spare for making it. */
+export const mayRepeat = (provider: ConfiguredProvider | undefined, doubtAgeMs: number): boolean =>
+  provider !== undefined && doubtAgeMs + LEASE_MS + provider.timeout < (provider.adapter.idempotentForMs ?? 0);
+
+/** A held message is released once its stream's outcomes are known up to its due time. */
+function holdDelayMs({ reason, until }: StopVerdict, { routes }: Stream, now: number): number {
+  if (reason === "stale") return -Math.max(...routes.map(({ staleAfter }) => staleAfter));
+  if (reason === "provider-fault") return 0;
+  return until ? until - now : RECHECK_MS;
+}
+
+export function afterStop(stop: StopVerdict, stream: Stream, now: number): Destination {
+  const { reason, eventId } = stop;
+  if (stop.verdict === "block") return { state: "blocked", reason, eventId };
+  return { state: "held", reason, eventId, delayMs: holdDelayMs(stop, stream, now) };
+}
+
+export interface Attempt {
+  stream: Stream;
+  provider: string;
+  /** Counted from 1. */
+  attempt: number;
+  /** How long an earlier hand-off has been in doubt, or null. */
+  doubtAgeMs: number | null;
+}
+
+function retry({ stream, provider, attempt }: Attempt, retryAfterMs = 0): Destination {
+  const { routes, retry: rules } = stream;
+  if (attempt >= rules.attempts) return { state: "failed", reason: "retries-exhausted" };
+  const delayMs = Math.max(retryAfterMs, backoffMs(attempt, rules.min, rules.max));
+  const next = routes[(routes.findIndex(({ name }) => name === provider) + 1) % routes.length]?.name;
+  if (next === provider) return { state: "ready", reason: "retry", delayMs };
+  // Each provider gets one try at once. After that, the message waits between tries.
+  return { state: "ready", reason: "failover", nextProvider: next, delayMs: attempt < routes.length ? 0 : delayMs };
+}
+
+export function afterHandoff(attempt: Attempt, result: SendResult): Destination {
+  if (result.status === "accepted") return { state: "accepted" };
+  // A refusal of the repeat says nothing about the hand-off that is in doubt.
+  if (attempt.doubtAgeMs !== null) return stayUnknown("no-answer", attempt.doubtAgeMs);
+  switch (result.status) {
+    case "retry":
+      return retry(attempt, result.retryAfterMs);
+    case "fault":
+      // The gate holds it, or routes it to another provider.
+      return { state: "ready", reason: "provider-fault", delayMs: 0 };
+    case "failed":
+      return { state: "failed", reason: result.bounce?.kind ?? "rejected" };
+    case "suppressed":
+      return { state: "failed", reason: "provider-suppressed" };
+    default:
+      return stayUnknown("no-answer", 0);
+  }
+}

@@ -1,0 +1,53 @@
+import { z } from "zod";
+import { type Core, streamNamed } from "../core.js";
+import { type Queryable, queryOne, sql } from "../db/queryable.js";
+import { recipientIdentity } from "../outbox/mailboxes.js";
+import type { Fact } from "../policy/facts.js";
+import type { Subject } from "../policy/suppression.js";
+import { type Conditions, decide, type Verdict } from "../policy/verdict.js";
+import { isoIfSet } from "../util/time.js";
+import { name, opaqueId } from "../util/validate.js";
+import { isAllowed, keysOf } from "./subject.js";
+
+export const checkInput = z.strictObject({
+  stream: name.describe("the stream that the mail would use"),
+  to: recipientIdentity,
+  account: opaqueId.optional().describe("the recipient's account, whose opt-outs count too"),
+});
+
+export const checkResult = z.object({
+  verdict: z.enum(["send", "block", "hold"]),
+  reason: z.string().optional(),
+  eventId: z.string().optional().describe("The event that decided."),
+  until: z.string().optional().describe("When it ends by itself."),
+});
+export type CheckResult = z.output<typeof checkResult>;
+
+const selectStanding = sql<{ standing: string }>`
+  SELECT json_build_object('conditions', postern.conditions(),
+    'facts', coalesce(postern.facts_for(nullif($1::text, '')::uuid, nullif($2::text, '')::uuid, nullif($3::text, '')), '[]')
+  )::text AS standing`;
+
+/** All that the gate would know about a subject now. Text in and out, so it runs in a caller's transaction too. */
+export async function standingOf(
+  db: Queryable,
+  { recipient, domain, account }: Subject,
+): Promise<{ conditions: Conditions; facts: Fact[] }> {
+  return JSON.parse((await queryOne(db, selectStanding, [recipient ?? "", domain ?? "", account ?? ""])).standing);
+}
+
+export function showVerdict(decided: Verdict): CheckResult {
+  const { verdict, reason } = decided;
+  if (decided.verdict === "send" || !decided.eventId) return reason ? { verdict, reason } : { verdict };
+  const until = isoIfSet(decided.until);
+  return { verdict, reason, eventId: decided.eventId, ...(until && { until }) };
+}
+
+export async function check(core: Core, db: Queryable, input: z.output<typeof checkInput>): Promise<CheckResult> {
+  const stream = streamNamed(core, input.stream);
+  const subject = { ...keysOf(core, input.to), account: input.account ?? null };
+  const standing = await standingOf(db, subject);
+  return showVerdict(
+    decide({ ...standing, policy: core.settings.policy, stream, subject, allowed: isAllowed(core, input.to) }),
+  );
+}

@@ -1,0 +1,82 @@
+import { z } from "zod";
+import type { Core } from "../core.js";
+import { sql } from "../db/queryable.js";
+import { recordAudit } from "../evidence/audit.js";
+import type { EventDetail } from "../intake/prepare.js";
+import { reconsiderHolds } from "../outbox/holds.js";
+import type { Fact } from "../policy/facts.js";
+import { ends, shownReason, stopsFor, unlifted } from "../policy/suppression.js";
+import { SUPPRESSION_REASONS } from "../policy/vocabulary.js";
+import { note } from "../util/validate.js";
+import { standingOf } from "./check.js";
+import { recordActions } from "./suppress.js";
+import { knownScope, oneTarget, scope, subjectOf, targetFields } from "./target.js";
+import { unlistEverywhere, unlisting } from "./unlist.js";
+
+export const liftInput = z
+  .strictObject({
+    ...targetFields,
+    reason: z.enum(SUPPRESSION_REASONS).describe("the reason to lift; others go on blocking"),
+    scope: scope.optional().describe("lift only here, instead of everywhere"),
+    note: note.describe("why, for the audit trail"),
+  })
+  .refine(...oneTarget);
+
+export const liftResult = z.object({
+  eventId: z.string(),
+  lifted: z.int().describe("How many standing entries it ended."),
+  remaining: z.array(z.string()).describe("Reasons that still stop mail on some stream."),
+  providers: z.array(unlisting).describe("What became of the providers' own entries."),
+});
+export type LiftResult = z.output<typeof liftResult>;
+
+const selectDetails = sql<{
+  id: string;
+  detail: Buffer | null;
+}>`SELECT id, detail FROM postern.events WHERE id = ANY ($1::uuid[])`;
+
+async function addressesOf(core: Core, facts: readonly Fact[]): Promise<string[]> {
+  const events = await core.db.query(selectDetails, [facts.map(({ eventId }) => eventId)]);
+  return [
+    ...new Set(events.flatMap(({ id, detail }) => core.keys.decryptJson<EventDetail>(detail, id)?.address ?? [])),
+  ];
+}
+
+export async function lift(core: Core, input: z.output<typeof liftInput>, actor: string): Promise<LiftResult> {
+  const { address: identity, account, reason } = input;
+  const subject = subjectOf(core, input);
+  const streams = [...core.streams.values()];
+  const action = {
+    kind: "lift",
+    scope: knownScope(core, input.scope),
+    note: input.note,
+    reason,
+    identity,
+    account,
+    actor,
+  } as const;
+
+  const { eventId, ended, remaining } = await core.db.transaction(async (tx) => {
+    const before = unlifted((await standingOf(tx, subject)).facts);
+    const [eventId = ""] = await recordActions(core, tx, "operator", [action]);
+    const { facts, conditions } = await standingOf(tx, subject);
+    const own = facts.find((fact) => fact.eventId === eventId) as Fact;
+    const ended = before.filter((fact) => [undefined, ...streams].some((stream) => ends(own, fact, stream)));
+    await reconsiderHolds(
+      tx,
+      ended.flatMap(({ recipient }) => recipient ?? []),
+    );
+    const stops = streams.flatMap((stream) => stopsFor(core.settings.policy, facts, subject, stream, conditions.now));
+    return { eventId, ended, remaining: [...new Set(stops.map((stop) => stop.reason))] };
+  });
+  core.wake();
+
+  // Our own manual block has no twin at a provider, and a partial lift must leave the provider's entry alone.
+  const hasTwin = reason !== "manual" || ended.some((fact) => shownReason(fact) !== reason);
+  const whole = input.scope === undefined || input.scope === "all";
+  const addresses = !hasTwin || !whole ? [] : identity ? [identity] : await addressesOf(core, ended);
+  const providers = await unlistEverywhere(core, addresses, reason);
+  if (providers.length > 0)
+    await recordAudit(core, core.db, { actor, action: "unlist", target: eventId, detail: { providers } });
+  return { eventId, lifted: ended.length, remaining, providers };
+}

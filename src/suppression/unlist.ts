@@ -1,0 +1,44 @@
+// After a lift, a provider that still lists the address would go on dropping its mail.
+import { z } from "zod";
+import type { ConfiguredProvider } from "../config/resolve.js";
+import type { Core } from "../core.js";
+import { codeOf, messageOf } from "../errors.js";
+import { BLOCK_REASONS, type SuppressionReason } from "../policy/vocabulary.js";
+import { within } from "../util/time.js";
+
+export const unlisting = z.object({
+  provider: z.string(),
+  result: z.enum(["removed", "absent", "unsupported", "off", "failed"]),
+  detail: z.string().optional(),
+});
+export type Unlisting = z.output<typeof unlisting>;
+
+async function unlistAt(
+  { name, adapter, timeout, unlistOnLift }: ConfiguredProvider,
+  address: string,
+  reason: SuppressionReason,
+): Promise<Unlisting> {
+  if (!unlistOnLift) return { provider: name, result: "off" };
+  try {
+    const removal = adapter.unlist?.(address, reason, AbortSignal.timeout(timeout));
+    const result = await within(timeout, Promise.resolve(removal), undefined);
+    return result ? { provider: name, result } : { provider: name, result: "failed", detail: "no answer in time" };
+  } catch (error) {
+    return { provider: name, result: "failed", detail: codeOf(error) ?? messageOf(error) };
+  }
+}
+
+/** One result per address and provider that keeps a list. */
+export async function unlistEverywhere(
+  core: Core,
+  addresses: readonly string[],
+  reason: SuppressionReason,
+): Promise<Unlisting[]> {
+  if (!BLOCK_REASONS.some((blocking) => blocking === reason)) return [];
+  const listing = [...core.providers.values()].filter(({ adapter }) => adapter.unlist);
+  const results: Unlisting[] = [];
+  for (const address of addresses.filter((each) => !each.startsWith("@"))) {
+    results.push(...(await Promise.all(listing.map((provider) => unlistAt(provider, address, reason)))));
+  }
+  return results;
+}

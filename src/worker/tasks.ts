@@ -1,0 +1,63 @@
+// Every kind of background work, and when it is due.
+import { type Core, feedsOf } from "../core.js";
+import { pollFeed } from "../intake/poller.js";
+import { retryQuarantine } from "../intake/quarantine.js";
+import { claim } from "../outbox/claim.js";
+import type { Dispatcher } from "../outbox/dispatcher.js";
+import { reapAbandoned, reviewUnknown } from "../outbox/doubt.js";
+import { expireWaiting, releaseFor, releaseHeld } from "../outbox/holds.js";
+import { MINUTE, SECOND } from "../util/time.js";
+import type { Pulse } from "./pulse.js";
+
+export interface Task {
+  name: string;
+  dueAt: number | null | undefined;
+  run(): Promise<unknown>;
+  /** Called whenever the task is due, even if it is running already. */
+  prod?(): void;
+  /** The least time between two starts. */
+  spacingMs?: number;
+}
+
+const PROBE_SPACING_MS = 5 * SECOND;
+/** During a deploy, another release may still be serving a provider that this one lacks. */
+const ORPHAN_AFTER_MS = MINUTE;
+
+export function sendingTasks(core: Core, { ready }: Pulse, dispatchers: ReadonlyMap<string, Dispatcher>): Task[] {
+  return Object.entries(ready ?? {}).map(([name, dueAt]): Task => {
+    const dispatcher = dispatchers.get(name);
+    if (dispatcher)
+      return { name: `send ${name}`, dueAt, prod: () => dispatcher.want(), run: () => dispatcher.drain() };
+    // Mail queued for a provider that is no longer configured: the gate reroutes or holds all of it.
+    const run = (): Promise<unknown> => claim(core, { name }, { messages: 500, bytes: 1 });
+    return { name: `reroute ${name}`, dueAt: dueAt && dueAt + ORPHAN_AFTER_MS, run };
+  });
+}
+
+export function pollingTasks(core: Core, { feeds }: Pulse, stopping: AbortSignal): Task[] {
+  return feedsOf(core.providers).map((source) => {
+    const key = `${source.provider.name}/${source.feed.name}`;
+    return { name: `poll ${key}`, dueAt: feeds?.[key], run: () => pollFeed(core, source, stopping) };
+  });
+}
+
+function releaseTasks(core: Core, { held, conditions }: Pulse): Task[] {
+  return [...core.streams.values()].flatMap((stream): Task[] => {
+    const dueAt = held?.[stream.name] ?? Number.POSITIVE_INFINITY;
+    const release = releaseFor(stream, conditions);
+    if (!release || dueAt > release.upTo) return [];
+    const run = (): Promise<void> => releaseHeld(core, stream, release);
+    if (release.probe) return [{ name: `probe ${stream.name}`, dueAt, run, spacingMs: PROBE_SPACING_MS }];
+    return [{ name: `release ${stream.name}`, dueAt, run }];
+  });
+}
+
+export function upkeepTasks(core: Core, pulse: Pulse, stopping: AbortSignal): Task[] {
+  return [
+    ...releaseTasks(core, pulse),
+    { name: "reap", dueAt: pulse.leases, run: () => reapAbandoned(core) },
+    { name: "review", dueAt: pulse.unknown, run: () => reviewUnknown(core, stopping) },
+    { name: "expire", dueAt: pulse.expiry, run: () => expireWaiting(core) },
+    { name: "quarantine", dueAt: pulse.quarantine, run: () => retryQuarantine(core) },
+  ];
+}
