@@ -1,0 +1,75 @@
+// Makes a command from an operation: its input's fields become the options.
+import { type Command, Option } from "commander";
+import { z } from "zod";
+import { loadConfig } from "../config/load.js";
+import { type Core, closeCore, openCore } from "../core.js";
+import { type Operation, perform } from "../operations/operation.js";
+import { print, printJson } from "./output.js";
+
+export interface Globals {
+  config?: string;
+  json?: boolean;
+}
+
+export const globalsOf = (command: Command): Globals => command.optsWithGlobals();
+
+export const cliActor = (): string =>
+  `cli:${process.env.POSTERN_ACTOR ?? process.env.USER ?? process.env.USERNAME ?? "unknown"}`;
+
+/** Works even while a server holds the embedded database. */
+export async function withCore<T>(
+  command: Command,
+  work: (core: Core) => Promise<T>,
+  overrides: object = {},
+): Promise<T> {
+  const core = await openCore({ ...(await loadConfig(globalsOf(command).config)), ...overrides }, { share: true });
+  try {
+    return await work(core);
+  } finally {
+    await closeCore(core);
+  }
+}
+
+export function report<Result>(command: Command, result: Result, show: (result: Result) => string[]): void {
+  if (globalsOf(command).json) printJson(result);
+  else print(...show(result));
+}
+
+export interface Binding<Output> {
+  /** The field that is given without a flag, and how help shows it. */
+  argument?: [field: string, usage: string, help: string];
+  show(result: Output): string[];
+  /** Whether the command should exit non-zero although it ran. */
+  failed?(result: Output): boolean;
+}
+
+/** Adds an option for each field of an object schema but `except`. */
+export function addOptions(command: Command, input: z.ZodType, except?: string): void {
+  const { properties = {} } = z.toJSONSchema(input, { io: "input", unrepresentable: "any" });
+  for (const [field, schema] of Object.entries(properties)) {
+    if (field === except || typeof schema !== "object") continue;
+    const flag = `--${field.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+    const help = [
+      schema.description,
+      schema.enum && `(${schema.enum.join(", ")})`,
+      schema.default && `(default: ${schema.default})`,
+    ];
+    command.addOption(new Option(schema.type === "boolean" ? flag : `${flag} <value>`, help.filter(Boolean).join(" ")));
+  }
+}
+
+export function bind<Input extends z.ZodType, Output extends z.ZodType>(
+  operation: Operation<Input, Output>,
+  { argument, show, failed }: Binding<z.output<Output>>,
+): (command: Command) => void {
+  return (command) => {
+    if (argument) command.argument(argument[1], argument[2]);
+    addOptions(command, operation.input, argument?.[0]);
+    command.action(async () => {
+      const input = { ...command.opts(), ...(argument && { [argument[0]]: command.args[0] }) };
+      const result = await withCore(command, (core) => perform(core, operation, input, cliActor()));
+      report(command, result, show);
+      if (failed?.(result)) process.exitCode = 1;
+    });
+  };
+}

@@ -1,0 +1,63 @@
+import type { Command } from "commander";
+
+/** By command name: adds its arguments, options and action. */
+export type Definitions = Record<string, (command: Command) => unknown>;
+
+interface Group {
+  heading: string;
+  load(): Promise<Definitions>;
+  summaries: Record<string, string>;
+}
+
+export const COMMANDS: Group[] = [
+  {
+    heading: "Try it:",
+    load: async () => (await import("./commands/sandbox.js")).commands,
+    summaries: {
+      demo: "play a receipt, a bounce and a repair by polling",
+      dev: "run the service with a sandbox provider and no configuration",
+    },
+  },
+  {
+    heading: "Set up and run:",
+    load: async () => (await import("./commands/service.js")).commands,
+    summaries: {
+      init: "write a configuration, a key and a token",
+      migrate: "create or update the schema",
+      serve: "run the service",
+    },
+  },
+  {
+    heading: "Watch and steer:",
+    load: async () => (await import("./commands/health.js")).commands,
+    summaries: {
+      status: "show alerts, providers and queues; fails while an alert fires",
+      poll: "read the providers' feeds to their end now",
+    },
+  },
+  {
+    heading: "Recipients:",
+    load: async () => (await import("./commands/suppressions.js")).commands,
+    summaries: {
+      check: "ask the gate about an address",
+      suppress: "block an address, a domain or an account",
+      lift: "end the suppressions of one reason",
+    },
+  },
+  {
+    heading: "Evidence:",
+    load: async () => (await import("./commands/evidence.js")).commands,
+    summaries: {
+      explain: "tell what happened to an address, account, reference or message",
+      snapshot: "hash the suppression state",
+    },
+  },
+  {
+    heading: "Without a database:",
+    load: async () => (await import("./commands/reading.js")).commands,
+    summaries: {
+      parse: "read bounce mail, or a provider's payloads",
+      classify: "classify SMTP replies from standard input, one a line",
+    },
+  },
+];

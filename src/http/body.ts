@@ -1,0 +1,59 @@
+import { PosternError } from "../errors.js";
+import { inMegabytes, KB, MB } from "../limits.js";
+
+/** Bodies above this size share a budget, so that a flood of them can neither fill memory nor keep small ones out. */
+const SMALL_BYTES = 256 * KB;
+const BUDGET_BYTES = 128 * MB;
+let largeBytesBeingRead = 0;
+
+const tooLarge = (maxBytes: number): PosternError =>
+  new PosternError("too_large", `The body is larger than ${inMegabytes(maxBytes)}. Send less at a time.`);
+
+const consumed = (): PosternError =>
+  new PosternError(
+    "body_consumed",
+    "The body was already read or parsed by the application's middleware, and a signature can only be checked on the " +
+      "raw bytes. Mount Postern's handler before any body parser.",
+  );
+
+async function readCapped(stream: AsyncIterable<Uint8Array>, maxBytes: number): Promise<Buffer> {
+  const chunks: Uint8Array[] = [];
+  let bytes = 0;
+  let charged = 0;
+  try {
+    for await (const chunk of stream) {
+      bytes += chunk.length;
+      if (bytes > maxBytes) throw tooLarge(maxBytes);
+      if (bytes > SMALL_BYTES) {
+        charged += chunk.length;
+        largeBytesBeingRead += chunk.length;
+        if (largeBytesBeingRead > BUDGET_BYTES)
+          throw new PosternError("overloaded", "Too many large requests at once. Try again shortly.");
+      }
+      chunks.push(chunk);
+    }
+    return Buffer.concat(chunks);
+  } finally {
+    largeBytesBeingRead -= charged;
+  }
+}
+
+/** The raw bytes, refused as soon as they are known to pass the limit. */
+export async function readRawBody(request: Request, maxBytes: number): Promise<Buffer> {
+  if (request.method === "GET" || request.method === "HEAD") return Buffer.of();
+  const declared = Number(request.headers.get("content-length") ?? Number.NaN);
+  if (declared > maxBytes) throw tooLarge(maxBytes);
+  if (request.bodyUsed) throw consumed();
+  let body: Buffer;
+  try {
+    const stream = declared <= SMALL_BYTES ? null : request.body;
+    body = stream ? await readCapped(stream, maxBytes) : Buffer.from(await request.arrayBuffer());
+  } catch (error) {
+    if (error instanceof PosternError) throw error;
+    throw new PosternError("incomplete_request", "The body did not arrive whole. Send it again.");
+  }
+  // Another length than the sender declared: the application has parsed the body and written it anew.
+  if (declared >= 0 && declared !== body.length && !request.headers.has("content-encoding")) throw consumed();
+  if (body.length > maxBytes) throw tooLarge(maxBytes);
+  return body;
+}

@@ -1,0 +1,18 @@
+import type { Config } from "./config/types.js";
+import { openCore } from "./core.js";
+import { createLibrary, type InputOf, type OutputOf, type Postern } from "./library.js";
+
+export { type Config, defineConfig, type ProviderConfig, type StreamConfig } from "./config/types.js";
+export { type ErrorCode, PosternError } from "./errors.js";
+export type { InputOf, OutputOf, Postern } from "./library.js";
+export type { Transaction } from "./outbox/caller.js";
+export type { EventKind, MessageState, Scope, StreamClass, SuppressionReason } from "./policy/vocabulary.js";
+export type { OutgoingMessage, SendResult } from "./providers/contract.js";
+
+export type Message<Stream extends string = string> = InputOf<"enqueue", Stream>;
+export type EnqueueResult = OutputOf<"enqueue">;
+export type MessageView = OutputOf<"message">;
+
+/** Checks the configuration, connects, and migrates unless `migrate` is false. Nothing is sent until `start` or `run`. */
+export const createPostern = async <Stream extends string>(config: Config<Stream>): Promise<Postern<Stream>> =>
+  createLibrary(await openCore(config));

@@ -1,0 +1,39 @@
+import type { z } from "zod";
+import type { Role } from "../config/schema.js";
+import type { Core } from "../core.js";
+import type { Queryable } from "../db/queryable.js";
+import { validate } from "../util/validate.js";
+
+export interface Caller {
+  /** Who is recorded as having acted. */
+  actor: string;
+  /** The caller's transaction, for an operation that can join one. Otherwise Postern's own connections. */
+  db: Queryable;
+}
+
+/** One thing that Postern does. The library, the HTTP API, its OpenAPI document and the CLI all derive from these. */
+export interface Operation<Input extends z.ZodType = z.ZodType, Output extends z.ZodType = z.ZodType> {
+  summary: string;
+  /** Besides `admin`, which may do everything. */
+  roles: readonly Role[];
+  /** The method and the path under /v1. A `{name}` in the path, and a GET's query, become fields of the input. */
+  route: `${"GET" | "POST"} /${string}`;
+  input: Input;
+  /** The input as JSON brings it, where that differs. */
+  jsonInput?: z.ZodType<z.output<Input>>;
+  output: Output;
+  joinsTransaction?: boolean;
+  run(core: Core, input: z.output<Input>, caller: Caller): Promise<z.output<Output>>;
+}
+
+export const operation = <Input extends z.ZodType, Output extends z.ZodType>(
+  definition: Operation<Input, Output>,
+): Operation<Input, Output> => definition;
+
+export const perform = async <Input extends z.ZodType, Output extends z.ZodType>(
+  core: Core,
+  wanted: Operation<Input, Output>,
+  input: unknown,
+  actor: string,
+  db: Queryable = core.db,
+): Promise<z.output<Output>> => wanted.run(core, validate(wanted.input, input), { actor, db });
