@@ -1,0 +1,36 @@
+// A real database for each test: Postgres where POSTERN_TEST_DATABASE names a server, else the embedded engine.
+import { randomUUID } from "node:crypto";
+import pg from "pg";
+import { onTestFinished } from "vitest";
+import { openEmbedded } from "../../src/db/embedded/open.js";
+
+const SERVER = process.env.POSTERN_TEST_DATABASE;
+
+export const onServer = Boolean(SERVER);
+
+export async function query(url, text, values?) {
+  const client = new pg.Client(url);
+  await client.connect();
+  try {
+    return (await client.query(text, values)).rows;
+  } finally {
+    await client.end();
+  }
+}
+
+async function createDatabase() {
+  if (!SERVER) return (await openEmbedded(undefined)).url;
+  const name = `postern_test_${randomUUID().slice(0, 8)}`;
+  await query(SERVER, `CREATE DATABASE ${name}`);
+  return Object.assign(new URL(SERVER), { pathname: name }).href;
+}
+
+const free: string[] = [];
+
+/** The URL of an empty database, which is this test's until it ends. */
+export async function emptyDatabase() {
+  const url = free.pop() ?? (await createDatabase());
+  await query(url, "DROP SCHEMA IF EXISTS postern CASCADE; DROP SCHEMA public CASCADE; CREATE SCHEMA public");
+  onTestFinished(() => void free.push(url));
+  return url;
+}

@@ -1,0 +1,103 @@
+// A Postern on a real database. Only the remote provider and the clock are fake.
+import { randomUUID } from "node:crypto";
+import { onTestFinished } from "vitest";
+import { openCore } from "../../src/core.js";
+import { createLibrary } from "../../src/library.js";
+import { parseDuration } from "../../src/util/time.js";
+import { emptyDatabase, query } from "./database.js";
+import { genericProvider, signedRequest } from "./generic.js";
+
+export const KEY = Buffer.alloc(32, 7).toString("base64");
+
+export const TOKENS = ["send", "read", "admin"].map((role) => ({ name: `${role}-user`, token: `${role}-token`, role }));
+
+/** A whole configuration around a provider named "main". */
+export const configFor = (database, provider, overrides = {}) => ({
+  database,
+  keys: [KEY],
+  http: { port: 0, publicUrl: "https://mail.shop.test", tokens: TOKENS },
+  providers: { main: provider },
+  streams: {
+    receipts: { class: "transactional", provider: "main", from: "Shop <billing@shop.test>" },
+    reports: { class: "transactional", provider: "main", from: "reports@shop.test" },
+    resets: { class: "security", provider: "main", from: "security@shop.test" },
+    news: { class: "promotional", provider: "main", from: "news@shop.test" },
+  },
+  retention: { evidence: "7y", rawEvents: "30d", content: "7d" },
+  log: "silent",
+  ...overrides,
+});
+
+/** Moves the database's clock and this process's together. */
+function fakeClock(url) {
+  let offset = 0;
+  return {
+    now: () => Date.now() + offset,
+    async advance(by) {
+      offset += parseDuration(by);
+      await query(
+        url,
+        `CREATE OR REPLACE FUNCTION postern.now() RETURNS timestamptz LANGUAGE sql STABLE
+         RETURN date_trunc('milliseconds', statement_timestamp()) + interval '${offset} milliseconds'`,
+      );
+    },
+  };
+}
+
+export const receipt = (fields = {}) => ({
+  stream: "receipts",
+  to: "ann@example.com",
+  subject: "Your receipt",
+  text: "Thank you.",
+  ...fields,
+});
+
+/**
+ * `provider` adds to the settings of the fake generic provider, or with a `type` replaces it. `config` overrides the
+ * rest. Unless `fresh` is false, the feeds have been read once.
+ */
+export async function harness({ provider = {}, config = {}, fresh = true } = {}) {
+  const url = await emptyDatabase();
+  const remote = await genericProvider();
+  const clock = fakeClock(url);
+  const settings = configFor(url, provider.type ? provider : { ...remote.settings, ...provider }, config);
+
+  /** Another process on the same database. */
+  async function open(overrides = {}) {
+    const core = await openCore({ ...settings, ...overrides }, { now: clock.now });
+    const postern = createLibrary(core);
+    onTestFinished(() => postern.stop());
+    return { core, postern };
+  }
+
+  const { core, postern } = await open();
+  if (fresh) await postern.poll();
+  const sql = (text, values?) => query(url, text, values);
+  return {
+    ...{ url, settings, core, postern, remote, clock, open, sql },
+    count: async (from) => Number((await sql(`SELECT count(*) FROM postern.${from}`))[0].count),
+    /** A generic event that happens now. */
+    event: (kind, fields = {}) => ({
+      id: randomUUID(),
+      kind,
+      recipient: "ann@example.com",
+      occurredAt: new Date(clock.now()).toISOString(),
+      ...fields,
+    }),
+    webhook: (payload) => postern.fetch(signedRequest(payload, { at: clock.now() })),
+    verdict: (stream = "receipts", to = "ann@example.com", account?) => postern.check({ stream, to, account }),
+    stateOf: async ({ id }) => (await postern.message(id)).state,
+    /** Enqueues a receipt, drains the queue and shows the message. */
+    async send(fields = {}) {
+      const { id } = await postern.enqueue(receipt(fields));
+      await postern.run();
+      return postern.message(id);
+    },
+    /** Lets time pass with the feeds being read at its end. */
+    async later(by) {
+      await clock.advance(by);
+      await postern.poll();
+      await postern.run();
+    },
+  };
+}
