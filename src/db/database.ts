@@ -1,7 +1,7 @@
 import pg from "pg";
 import { codeOf, messageOf, PosternError } from "../errors.js";
 import { SECOND } from "../util/time.js";
-import type { PgClient, PgPool, Queryable, Statement } from "./queryable.js";
+import { type PgClient, type PgPool, type Queryable, type Statement, sql } from "./queryable.js";
 
 /** A way to reach Postgres, and to let go of it. */
 export interface Link {
@@ -12,7 +12,7 @@ export interface Link {
 const QUERY_TIMEOUT_MS = 60 * SECOND;
 
 // Whatever the database's default, the gate must see every earlier commit.
-const BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT postern.prepare_transaction()";
+const BEGIN = sql`BEGIN ISOLATION LEVEL READ COMMITTED; SELECT postern.prepare_transaction()`;
 
 const { builtins } = pg.types;
 const asText = (text: string): string => text;
@@ -80,8 +80,8 @@ export class Database implements Queryable {
     return this.#withClient((client) => run(client, statement.text, values));
   }
 
-  transaction<T>(work: (tx: Queryable) => Promise<T>): Promise<T> {
-    return this.#inTransaction(BEGIN, (client) =>
+  transaction<T>(work: (tx: Queryable) => Promise<T>, begin: Statement<unknown> = BEGIN): Promise<T> {
+    return this.#inTransaction(begin.text, (client) =>
       work({ query: (statement, values) => run(client, statement.text, values) }),
     );
   }

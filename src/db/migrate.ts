@@ -21,8 +21,8 @@ const ledgerExists = sql<{ found: boolean }>`
   SELECT EXISTS (SELECT FROM pg_tables WHERE schemaname = 'postern' AND tablename = 'migrations') AS found`;
 const newestVersion = sql<{ version: number }>`SELECT coalesce(max(version), 0) AS version FROM postern.migrations`;
 
-const takeTurn = sql`
-  SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+const beginInTurn = sql`
+  BEGIN ISOLATION LEVEL READ COMMITTED;
   SELECT pg_advisory_xact_lock(hashtext('postern.migrations'))`;
 
 // CREATE SCHEMA IF NOT EXISTS would need the right to create one, even where an administrator already has.
@@ -47,11 +47,10 @@ export function migrationScript(from: number): string {
 /** Safe when several processes start at once. Issues no DDL when the schema is current. */
 export async function migrate(db: Database): Promise<void> {
   if ((await installedVersion(db)) >= SCHEMA_VERSION) return;
-  await db.plainTransaction(async (client) => {
-    await client.query(takeTurn.text);
-    const version = await installedVersion({ query: async ({ text }) => (await client.query(text)).rows });
-    if (version < SCHEMA_VERSION) await client.query(migrationScript(version));
-  });
+  await db.transaction(async (tx) => {
+    const version = await installedVersion(tx);
+    if (version < SCHEMA_VERSION) await tx.query({ text: migrationScript(version) });
+  }, beginInTurn);
 }
 
 export async function requireCurrentSchema(db: Database): Promise<void> {

@@ -44,19 +44,19 @@ export function cli(args, { input = "", ...options } = {}) {
 /** Starts Node.js with these arguments, and resolves with its first line of JSON. It is killed when the test ends. */
 export async function startProcess(args, options = {}) {
   const child = spawn(process.execPath, args, options);
-  const exited = once(child, "close");
+  const exited = once(child, "close").then(([code]) => code);
   let stderr = "";
   child.stderr.on("data", (chunk) => {
     stderr += chunk;
   });
   const kill = async (signal = "SIGKILL") => {
     child.kill(signal);
-    return (await exited)[0];
+    return exited;
   };
   onTestFinished(() => kill());
   const lines = createInterface({ input: child.stdout });
   const [first] = await Promise.race([once(lines, "line"), exited.then(() => Promise.reject(new Error(stderr)))]);
-  return { ...JSON.parse(first), child, lines, kill, stderr: () => stderr };
+  return { ...JSON.parse(first), child, lines, kill, exited, stderr: () => stderr };
 }
 
 export const startServer = (cwd, ...args) => startProcess([BIN, "serve", "--json", ...args], { cwd });

@@ -25,12 +25,21 @@ async function createDatabase() {
   return Object.assign(new URL(SERVER), { pathname: name }).href;
 }
 
-const free: string[] = [];
+const free = new Set<string>();
+const taken = new Set<string>();
+
+/** Gives this test's databases back. One that needs many, one after another, calls this in between. */
+export function releaseDatabases() {
+  for (const url of taken) free.add(url);
+  taken.clear();
+}
 
 /** The URL of an empty database, which is this test's until it ends. */
 export async function emptyDatabase() {
-  const url = free.pop() ?? (await createDatabase());
+  const [url = await createDatabase()] = free;
+  free.delete(url);
+  taken.add(url);
   await query(url, "DROP SCHEMA IF EXISTS postern CASCADE; DROP SCHEMA public CASCADE; CREATE SCHEMA public");
-  onTestFinished(() => void free.push(url));
+  onTestFinished(releaseDatabases);
   return url;
 }

@@ -1,0 +1,103 @@
+import { once } from "node:events";
+import { request } from "node:http";
+import { expect, test } from "vitest";
+import { LIMITS } from "../src/limits.js";
+import { operations } from "../src/operations/index.js";
+import { signedRequest } from "./support/generic.js";
+import { receipt } from "./support/harness.js";
+import { runningService } from "./support/service.js";
+
+test("the main job over HTTP: send, bounce, block, lift", async () => {
+  const { api, base, remote, event } = await runningService();
+  const attachments = [{ filename: "a.bin", content: "AP8=" }];
+  const { body: queued } = await api("POST", "/v1/messages", { role: "send", body: receipt({ attachments }) });
+  await expect.poll(() => remote.mail).toMatchObject([{ id: queued.id, attachments }]);
+  expect((await fetch(signedRequest(event("bounce-permanent", { messageId: queued.id }), { base }))).status).toBe(200);
+  expect((await api("GET", `/v1/messages/${queued.id}`, { role: "read" })).body.outcome).toBe("bounce-permanent");
+  expect(await api("POST", "/v1/messages", { role: "send", body: receipt() })).toMatchObject({
+    status: 200,
+    body: { state: "blocked" },
+  });
+
+  const lift = { address: "ann@example.com", reason: "bounce-permanent" };
+  expect((await api("POST", "/v1/suppressions/lift", { body: lift })).status).toBe(400);
+  await api("POST", "/v1/suppressions/lift", { body: { ...lift, note: "mailbox restored" } });
+  expect((await api("POST", "/v1/check", { body: { stream: "receipts", to: "ann@example.com" } })).body).toEqual({
+    verdict: "send",
+  });
+  const { events } = (await api("POST", "/v1/explain", { body: { address: "ann@example.com" } })).body;
+  expect(events.at(-1)).toMatchObject({ kind: "lift", actor: "admin-user", note: "mailbox restored" });
+});
+
+test("every route refuses a missing, wrong or weaker token", async () => {
+  const { api } = await runningService();
+  const { paths } = (await api("GET", "/openapi.json", { role: null })).body;
+  const allowed = { send: [], read: [] };
+  for (const [template, methods] of Object.entries(paths)) {
+    for (const [method, { operationId }] of Object.entries(methods)) {
+      const status = async (role) =>
+        (await api(method.toUpperCase(), template.replace(/\{\w+\}/, "x"), { role })).status;
+      expect([operationId, await status(null), await status("guessed")]).toEqual([operationId, 401, 401]);
+      for (const role of ["send", "read"]) if ((await status(role)) !== 403) allowed[role].push(operationId);
+    }
+  }
+  expect(Object.values(paths).flatMap(Object.keys)).toHaveLength(Object.keys(operations).length);
+  expect(allowed.send.sort()).toEqual(["check", "enqueue", "message"]);
+  expect(allowed.read.sort()).toEqual(["check", "explain", "message", "snapshot", "status"]);
+});
+
+test("the OpenAPI document describes inputs and results", async () => {
+  const { api } = await runningService();
+  const { post } = (await api("GET", "/openapi.json")).body.paths["/v1/messages"];
+  expect(post.requestBody.content["application/json"].schema).toMatchObject({
+    required: ["stream", "to", "subject"],
+    additionalProperties: false,
+  });
+  expect(post.responses[200].content["application/json"].schema.properties.state.enum).toContain("blocked");
+});
+
+test("errors are problems with a code", async () => {
+  const { api } = await runningService();
+  await api("POST", "/v1/messages", { body: receipt({ idempotencyKey: "k" }) });
+  const cases = [
+    ["POST", "/v1/messages", receipt({ idempotencyKey: "k", to: "bob@example.com" }), 409, "idempotency_conflict"],
+    [
+      "POST",
+      "/v1/messages",
+      receipt({ attachments: [{ filename: "a.csv", content: "a,b\n1,2" }] }),
+      400,
+      "invalid_input",
+    ],
+    ["POST", "/v1/messages", '{"to": ann@example.com}', 400, "invalid_input"],
+    ["POST", "/v1/messages", "[]", 400, "invalid_input"],
+    ["POST", "/v1/messages", `{"headers":${"[".repeat(100_000)}`, 400, "invalid_input"],
+    ["GET", "/v1/messages/%00", undefined, 404, "not_found"],
+    ["GET", "/v1/nothing", undefined, 404, "not_found"],
+  ];
+  for (const [method, path, body, status, code] of cases) {
+    const answer = await api(method, path, { body });
+    expect(answer).toMatchObject({ status, type: "application/problem+json", body: { status, code } });
+    expect(answer.body.detail).not.toMatch(/(ann|bob)@/);
+  }
+});
+
+test.each([
+  ["declared", { "content-length": LIMITS.webhookBytes + 1 }, 1],
+  ["streamed", {}, LIMITS.webhookBytes + 1],
+])("a body whose %s size passes the limit is refused before it ends", async (_, headers, bytes) => {
+  const { base } = await runningService();
+  const posting = request(`${base}/webhooks/main`, { method: "POST", headers }).on("error", () => undefined);
+  posting.write(Buffer.alloc(bytes));
+  const [response] = await once(posting, "response");
+  posting.destroy();
+  expect(response.statusCode).toBe(413);
+});
+
+test("the library's fetch serves webhooks under any prefix, and nothing else", async () => {
+  const { postern, event } = await runningService();
+  expect((await postern.fetch(signedRequest(event("delivered"), { base: "https://shop.test/api/mail" }))).status).toBe(
+    200,
+  );
+  const status = new Request("https://shop.test/v1/status", { headers: { authorization: "Bearer admin-token" } });
+  expect((await postern.fetch(status)).status).toBe(404);
+});
