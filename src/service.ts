@@ -1,8 +1,8 @@
-// Postern as a process of its own: the worker and the HTTP door.
+// Postern as a process of its own: the worker, and the HTTP and SMTP doors.
 import { getRequestListener } from "@hono/node-server";
 import type { Core } from "./core.js";
 import { createApi } from "./http/api.js";
-import { listen } from "./http/listen.js";
+import { type Listener, listen } from "./http/listen.js";
 import { publicRoute } from "./http/public.js";
 import { WebhookLane } from "./intake/webhook.js";
 import { createLibrary, type Postern } from "./library.js";
@@ -10,6 +10,8 @@ import { Lifecycle } from "./worker/lifecycle.js";
 
 export interface Service {
   url: string;
+  /** By door: where it listens. */
+  smtp: Record<string, string>;
   postern: Postern;
   stop(): Promise<void>;
 }
@@ -18,13 +20,21 @@ export async function startService(core: Core): Promise<Service> {
   const lifecycle = new Lifecycle(core);
   const lane = new WebhookLane(core);
   const api = createApi(core);
+  const doors = new Map<string, Listener>();
+  const stop = (): Promise<void> => lifecycle.stop(Promise.allSettled([...doors.values()].map((door) => door.close())));
   try {
     await lifecycle.start();
+    if (core.settings.smtp) {
+      const { smtpDoors } = await import("./smtp/doors.js");
+      for (const [name, open] of smtpDoors(core, lane)) doors.set(name, await open());
+    }
+    const smtp = Object.fromEntries([...doors].map(([name, { url }]) => [name, url]));
     const handler = getRequestListener((request) => publicRoute(core, lane, request) ?? api.fetch(request));
     const http = await listen(handler, core.settings.http);
-    return { url: http.url, postern: createLibrary(core, lifecycle), stop: () => lifecycle.stop(http.close()) };
+    doors.set("http", http);
+    return { url: http.url, smtp, postern: createLibrary(core, lifecycle), stop };
   } catch (error) {
-    await lifecycle.stop();
+    await stop();
     throw error;
   }
 }

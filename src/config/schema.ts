@@ -7,6 +7,7 @@ import { normalizeDomain } from "../policy/address.js";
 import { policySchema } from "../policy/rules.js";
 import { STREAM_CLASSES } from "../policy/vocabulary.js";
 import { PROVIDER_TYPES } from "../providers/registry.js";
+import { smtpSettings } from "../smtp/settings.js";
 import { positiveDuration } from "../util/time.js";
 import { httpUrl, name, wholeNumber } from "../util/validate.js";
 
@@ -85,6 +86,7 @@ export const configSchema = z.strictObject({
   database,
   keys: z.tuple([key], key),
   http: http.prefault({}),
+  smtp: smtpSettings.optional(),
   providers: z.record(name, commonProviderSettings.loose()),
   streams: z.record(name, streamSettings),
   retention: z.strictObject({ evidence: positiveDuration, rawEvents: positiveDuration, content: positiveDuration }),

@@ -29,7 +29,10 @@ export const commands: Definitions = {
       const service = await startService(
         await openCore({ log: "info", ...(await loadConfig(globalsOf(command).config)) }),
       );
-      report(command, { url: service.url }, ({ url }) => [`Postern is listening on ${url}`]);
+      report(command, { url: service.url, smtp: service.smtp }, ({ url, smtp }) => [
+        `Postern is listening on ${url}`,
+        ...Object.entries(smtp).map(([door, address]) => `SMTP ${door} is listening on ${address}`),
+      ]);
       await stopping;
       await service.stop();
     }),
