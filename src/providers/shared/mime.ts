@@ -1,23 +1,47 @@
+import { isAscii } from "node:buffer";
 import MailComposer from "nodemailer/lib/mail-composer";
-import { domainOf, identityOf } from "../../policy/address.js";
-import type { OutgoingMessage } from "../contract.js";
+import { domainOf, identityOf, type Mailbox } from "../../policy/address.js";
+import type { Attachment, OutgoingMessage } from "../contract.js";
 
 /** Headers that hold URLs, which encoding or folding would break. */
 const isVerbatim = (name: string, value: string): boolean => /^list-/i.test(name) && /^[ -~]{0,950}$/.test(value);
 
+/** RFC 2046 wants an attached mail unencoded, which is safe only for short lines of ASCII. */
+const isPlainMail = ({ contentType, content }: Attachment): boolean =>
+  /^message\//i.test(contentType) && isAscii(content) && !content.includes(0) && !/^.{999}/m.test(content.toString());
+
+const partOf = (file: Attachment) => ({
+  ...file,
+  contentDisposition: file.cid ? "inline" : "attachment",
+  // Base64 for every other file: as text, a CSV's line ends would be rewritten.
+  contentTransferEncoding: isPlainMail(file) ? "7bit" : "base64",
+});
+
+/** Mail clients offer Accept and Decline for a calendar that stands beside the text, not for a mere file. */
+const invitationsIn = (files: Attachment[]) =>
+  files
+    .filter(({ contentType }) => /^text\/calendar;.*\bmethod=/i.test(contentType))
+    .slice(0, 1)
+    .map(({ content, contentType }) => ({ content, contentType, contentTransferEncoding: "base64" }));
+
+function visibleTo({ shown, recipient }: OutgoingMessage): Mailbox | Mailbox[] | string {
+  if (!shown) return recipient;
+  return shown.to.length > 0 ? shown.to : "Undisclosed recipients:;";
+}
+
 /** The message as MIME. It is the same at every attempt, as a provider's idempotency check needs. */
 export function composeMime(message: OutgoingMessage, messageId?: string): Promise<Buffer> {
-  const { sender, recipient, shown, replyTo, subject, text, html } = message;
+  const { sender, shown, replyTo, subject, text, html, attachments } = message;
   const headers = Object.entries(message.headers).map(([name, value]) => [
     name,
     isVerbatim(name, value) ? { prepared: true, value } : value,
   ]);
   const ownId = Object.entries(message.headers).find(([name]) => name.toLowerCase() === "message-id")?.[1];
   return new MailComposer({
-    ...{ from: sender, to: shown?.to ?? recipient, cc: shown?.cc, replyTo, subject, text, html },
+    ...{ from: sender, to: visibleTo(message), cc: shown?.cc, replyTo, subject, text, html },
     headers: Object.fromEntries(headers),
-    // Base64 for every file: as text, a CSV's line ends would be rewritten.
-    attachments: message.attachments.map((file) => ({ ...file, contentTransferEncoding: "base64" })),
+    attachments: attachments.map(partOf),
+    alternatives: invitationsIn(attachments),
     messageId: ownId ?? messageId ?? `<${message.tag}@${domainOf(identityOf(sender.address) ?? "")}>`,
     date: new Date(message.createdAt),
     baseBoundary: message.id.replaceAll("-", ""),

@@ -1,68 +1,40 @@
-import { Readable } from "node:stream";
-import type SMTPConnection from "nodemailer/lib/smtp-connection";
-import { z } from "zod";
-import { envelopeSpelling } from "../../policy/address.js";
-import { isLoopback } from "../../util/network.js";
-import type { Adapter, OutgoingMessage, SendResult } from "../contract.js";
-import { composeMime } from "../shared/mime.js";
-import { ConnectionPool, exchange, type Server } from "./pool.js";
-import { type SmtpError, sortRefusal } from "./refusal.js";
+import { messageOf } from "../../errors.js";
+import type { Adapter, Reading } from "../contract.js";
+import { imapFeed } from "./imap.js";
+import { ConnectionPool, type Server } from "./pool.js";
+import { tokenFor } from "./proof.js";
+import { readReport } from "./reports.js";
+import { letterFor, send } from "./send.js";
+import { endpointOf, type SmtpSettings, settings } from "./settings.js";
 
-const settings = z.strictObject({
-  url: z.url({
-    protocol: /^smtps?$/,
-    hostname: /./,
-    error: 'must be like "smtp://user:password@host:587" or "smtps://..."',
-  }),
-  startTls: z.enum(["require", "offer", "off"]).optional(),
-  /** A PEM certificate, for a server that a private authority signed. */
-  ca: z.string().optional(),
-  helloName: z.string().optional(),
-});
-
-function serverOf({ url, startTls, ca, helloName }: z.output<typeof settings>): Server {
-  const { protocol, hostname, port, username, password } = new URL(url);
-  const host = hostname.replace(/^\[|\]$/g, "");
-  const secure = protocol === "smtps:";
-  const tls = startTls ?? (isLoopback(host) ? "off" : username ? "require" : "offer");
+function serverOf(given: SmtpSettings): Server {
+  const { host, port, secure, startTls, user, password } = endpointOf(given);
   return {
     options: {
-      ...{ host, secure, name: helloName, tls: { ca } },
-      port: Number(port) || (secure ? 465 : 587),
-      requireTLS: tls === "require",
-      ignoreTLS: tls === "off",
+      ...{ host, secure, name: given.helloName, tls: { ca: given.ca } },
+      port: port || (secure ? 465 : 587),
+      requireTLS: startTls === "require",
+      ignoreTLS: startTls === "off",
     },
-    auth: username ? { user: decodeURIComponent(username), pass: decodeURIComponent(password) } : undefined,
+    auth: user ? { user, pass: password } : undefined,
   };
-}
-
-async function send(pool: ConnectionPool, message: OutgoingMessage, signal: AbortSignal): Promise<SendResult> {
-  let bodySent = false;
-  try {
-    const mime = await composeMime(message);
-    const envelope = {
-      from: envelopeSpelling(message.sender.address),
-      to: [envelopeSpelling(message.to)],
-      size: mime.length,
-    };
-    const connection = await pool.take(signal);
-    const body = Readable.from([mime]).on("resume", () => {
-      bodySent = true;
-    });
-    const { response, serverMessageId } = await exchange<SMTPConnection.SentMessageInfo>(connection, signal, (done) =>
-      connection.send(envelope, body, done),
-    );
-    pool.giveBack(connection);
-    return { status: "accepted", providerId: serverMessageId, detail: response };
-  } catch (error) {
-    return sortRefusal(error as SmtpError, bodySent);
-  }
 }
 
 export const adapter: Adapter<typeof settings> = {
   settings,
-  create(given) {
+  create(given, { sign }) {
     const pool = new ConnectionPool(serverOf(given));
-    return { send: (message, signal) => send(pool, message, signal), close: () => pool.close() };
+    const parse = (mail: Buffer): Promise<Reading[]> => readReport(sign, mail);
+    const { imap } = given;
+    return {
+      send: (message, signal) =>
+        letterFor(given, message, tokenFor(sign, message)).then(
+          (letter) => send(pool, letter, signal),
+          (error) => ({ status: "failed", detail: `The mail could not be composed: ${messageOf(error)}` }),
+        ),
+      parse,
+      feeds: imap && [...new Set(imap.folders)].map((folder) => imapFeed(imap, folder, parse)),
+      close: () => pool.close(),
+    };
   },
 };

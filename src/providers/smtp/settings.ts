@@ -1,0 +1,112 @@
+import { createPrivateKey, type KeyObject } from "node:crypto";
+import { z } from "zod";
+import { identityOf, normalizeDomain } from "../../policy/address.js";
+import { isLoopback } from "../../util/network.js";
+import { MAX_RETURN_NAME_LENGTH } from "./proof.js";
+
+const decodes = (text: string): boolean => URL.canParse(text) && !/%(?![0-9a-f]{2})/i.test(text);
+
+const serverUrl = (scheme: string, port: number) =>
+  z
+    .url({
+      protocol: new RegExp(`^${scheme}s?$`),
+      hostname: /./,
+      error: `must be like "${scheme}://user:password@host:${port}" or "${scheme}s://...", with the password URL-encoded`,
+      abort: true,
+    })
+    .refine(decodes, 'holds a bare "%"; write it as %25');
+
+const connection = {
+  startTls: z.enum(["require", "offer", "off"]).optional(),
+  /** A PEM certificate, for a server that a private authority signed. */
+  ca: z.string().optional(),
+};
+
+function rsaKey(pem: string): KeyObject | undefined {
+  try {
+    const key = createPrivateKey(pem.replaceAll("\\n", "\n"));
+    return key.asymmetricKeyType === "rsa" ? key : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+const dkimKey = z.strictObject({
+  domain: z
+    .string()
+    .transform(normalizeDomain)
+    .pipe(z.string({ error: 'must be a domain such as "example.com"' })),
+  selector: z.string().regex(/^[\w.-]{1,63}$/, "must be the name before ._domainkey in the DNS record"),
+  // Checked now, because Nodemailer sends the mail unsigned if it cannot use a key.
+  privateKey: z
+    .string()
+    .transform(rsaKey)
+    .pipe(z.custom<KeyObject>(Boolean, "must be an unencrypted RSA private key as PEM text")),
+});
+
+const imap = z
+  .strictObject({
+    url: serverUrl("imap", 143),
+    ...connection,
+    /** Instead of the URL's. */
+    user: z.string().min(1).optional(),
+    password: z.string().min(1).optional(),
+    /** An OAuth 2 token, or a function that gives a fresh one for each connection. */
+    accessToken: z
+      .union([z.string().min(1), z.custom<() => string | Promise<string>>((value) => typeof value === "function")])
+      .optional(),
+    folders: z.array(z.string().min(1)).min(1).default(["INBOX"]),
+  })
+  .refine(
+    ({ url, user, password, accessToken }) => {
+      const given = URL.canParse(url) ? new URL(url) : undefined;
+      return !given || ((user ?? given.username) && (password ?? accessToken ?? given.password));
+    },
+    { error: "needs a user, and a password or accessToken" },
+  );
+
+export const settings = z
+  .strictObject({
+    url: serverUrl("smtp", 587),
+    ...connection,
+    helloName: z.string().optional(),
+    returnPath: z
+      .string()
+      .refine(
+        (text) => /^[\w.+=-]+@/.test(text) && identityOf(text),
+        'must be a bare address such as "bounces@example.com"',
+      )
+      .optional(),
+    /** False for a server that accepts only the account's own address as the envelope sender. */
+    verp: z.boolean().default(true),
+    imap: imap.optional(),
+    dkim: z.union([dkimKey.transform((one) => [one]), z.array(dkimKey).min(1)]).optional(),
+  })
+  .refine(({ returnPath = "", verp }) => !verp || returnPath.indexOf("@") <= MAX_RETURN_NAME_LENGTH, {
+    path: ["returnPath"],
+    error: `leaves no room for the token; use at most ${MAX_RETURN_NAME_LENGTH} characters before the @`,
+  });
+
+export type SmtpSettings = z.output<typeof settings>;
+export type ImapSettings = z.output<typeof imap>;
+export type DkimKey = z.output<typeof dkimKey>;
+
+export interface Endpoint {
+  host: string;
+  /** Zero if the URL names none. */
+  port: number;
+  /** TLS from the first byte. */
+  secure: boolean;
+  startTls: "require" | "offer" | "off";
+  user: string;
+  password: string;
+}
+
+/** A login never crosses a network in the clear unless `startTls` says that it may. */
+export function endpointOf(given: Pick<ImapSettings, "url" | "startTls" | "user" | "password">): Endpoint {
+  const url = new URL(given.url);
+  const host = url.hostname.replace(/^\[|\]$/g, "");
+  const { user = decodeURIComponent(url.username), password = decodeURIComponent(url.password) } = given;
+  const startTls = given.startTls ?? (isLoopback(host) ? "off" : user ? "require" : "offer");
+  return { host, port: Number(url.port), secure: url.protocol.endsWith("s:"), startTls, user, password };
+}
