@@ -7,6 +7,7 @@ import { migrate, requireCurrentSchema } from "./db/migrate.js";
 import { openDatabase } from "./db/open.js";
 import { sql } from "./db/queryable.js";
 import { PosternError } from "./errors.js";
+import { Tally } from "./ledger/tally.js";
 import { type Logger, openLog } from "./log.js";
 import { validate } from "./util/validate.js";
 
@@ -18,6 +19,7 @@ export interface Core {
   db: Database;
   keys: Keyring;
   log: Logger;
+  tally: Tally;
   /** Tells this installation's mail from another's on a shared provider account. */
   installation: string;
   /** This process's clock, for signatures. Decisions use the database's. */
@@ -56,6 +58,7 @@ export async function openCore(config: unknown, options: CoreOptions = {}): Prom
     await db.transaction((tx) => tx.query(register, [settings.policy.version, ...values]));
     return {
       ...{ settings, providers, streams, db, keys },
+      tally: new Tally(db),
       log: await openLog(settings.log),
       installation: keys.hash("installation", "").slice(0, 8),
       now: options.now ?? Date.now,
@@ -69,6 +72,7 @@ export async function openCore(config: unknown, options: CoreOptions = {}): Prom
 
 export async function closeCore(core: Core): Promise<void> {
   await Promise.allSettled([...core.providers.values()].map(async ({ adapter }) => adapter.close?.()));
+  await core.tally.flush();
   await core.db.close();
 }
 

@@ -1,5 +1,6 @@
 // The library door.
 import { AsyncLocalStorage } from "node:async_hooks";
+import type { IncomingMessage, ServerResponse } from "node:http";
 import { z } from "zod";
 import type { Core } from "./core.js";
 import { isEmbedded } from "./db/open.js";
@@ -34,7 +35,7 @@ export type InputOf<Name extends keyof Operations, Stream extends string = strin
 export type OutputOf<Name extends keyof Operations> = z.output<Operations[Name]["output"]>;
 
 type Methods<Stream extends string> = {
-  [Name in Exclude<keyof Operations, "message">]: (
+  [Name in Exclude<keyof Operations, "message" | "enqueueMany">]: (
     ...args: Record<never, never> extends InputOf<Name>
       ? [input?: InputOf<Name, Stream>, options?: ActorOptions]
       : [input: InputOf<Name, Stream>, options?: TransactionOptions & ActorOptions]
@@ -44,10 +45,17 @@ type Methods<Stream extends string> = {
 export interface Postern<Stream extends string = string> extends Methods<Stream> {
   /** Throws `not_found` for an id that names no message. */
   message(id: string): Promise<OutputOf<"message">>;
+  /** All or none. The results are in the order given. */
+  enqueueMany(
+    messages: readonly InputOf<"enqueue", Stream>[],
+    options?: TransactionOptions,
+  ): Promise<OutputOf<"enqueue">[]>;
   /** A transaction on Postern's own connection, for an application that keeps its tables in the same database. */
   transaction<T>(work: (tx: PgClient) => Promise<T>): Promise<T>;
-  /** Answers webhooks. Mount it under the path of `http.publicUrl`, before any body parser. */
+  /** Answers webhooks and unsubscribe links. Mount it under the path of `http.publicUrl`, before any body parser. */
   fetch(request: Request): Promise<Response>;
+  /** The same as `fetch`, for Express, Fastify and node:http. */
+  handler(request: IncomingMessage, response: ServerResponse): Promise<void>;
   /** Polls what is due, then sends until nothing is due or the time is up. For cron and serverless hosts. */
   run(options?: { for?: string }): Promise<void>;
   /** Starts sending, polling and upkeep in this process. Opens no port. */
@@ -105,6 +113,10 @@ export function createLibrary<Stream extends string>(core: Core, lifecycle = new
   return {
     ...(Object.fromEntries(methods) as Methods<Stream>),
     message: (id) => call(operations.message, { id }, undefined) as Promise<OutputOf<"message">>,
+    enqueueMany: async (messages, options) =>
+      ((await call(operations.enqueueMany, { messages }, options)) as OutputOf<"enqueueMany">).results,
+    handler: async (request, response) =>
+      (await import("./http/node.js")).answerNode((each) => publicFetch(core, lane, each), request, response),
     transaction: (work) => transaction(work).finally(core.wake),
     fetch: (request) => publicFetch(core, lane, request),
     run: async (options) => lifecycle.run(validate(runOptions, options).for),

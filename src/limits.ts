@@ -10,6 +10,8 @@ export const LIMITS = {
   webhookItems: 20_000,
   providerAnswerBytes: 64 * MB,
   jsonDepth: 64,
+  batchMessages: 1000,
+  batchBytes: 100 * MB,
   recipients: 100,
   attachments: 100,
   headers: 100,

@@ -7,6 +7,7 @@ import { publicRoute } from "./http/public.js";
 import { WebhookLane } from "./intake/webhook.js";
 import { createLibrary, type Postern } from "./library.js";
 import { Lifecycle } from "./worker/lifecycle.js";
+import { WORKER_ROLES } from "./worker/worker.js";
 
 export interface Service {
   url: string;
@@ -16,20 +17,28 @@ export interface Service {
   stop(): Promise<void>;
 }
 
-export async function startService(core: Core): Promise<Service> {
+export const SERVICE_ROLES = ["http", ...WORKER_ROLES] as const;
+export type ServiceRole = (typeof SERVICE_ROLES)[number];
+
+/** `http` covers the SMTP doors too. Without it, the port answers only health checks and metrics. */
+export async function startService(core: Core, roles: readonly ServiceRole[] = SERVICE_ROLES): Promise<Service> {
+  const serving = roles.includes("http");
+  const working = WORKER_ROLES.filter((role) => roles.includes(role));
   const lifecycle = new Lifecycle(core);
   const lane = new WebhookLane(core);
-  const api = createApi(core);
+  const api = createApi(core, serving);
   const doors = new Map<string, Listener>();
   const stop = (): Promise<void> => lifecycle.stop(Promise.allSettled([...doors.values()].map((door) => door.close())));
   try {
-    await lifecycle.start();
-    if (core.settings.smtp) {
+    if (working.length > 0) await lifecycle.start(working);
+    if (serving && core.settings.smtp) {
       const { smtpDoors } = await import("./smtp/doors.js");
       for (const [name, open] of smtpDoors(core, lane)) doors.set(name, await open());
     }
     const smtp = Object.fromEntries([...doors].map(([name, { url }]) => [name, url]));
-    const handler = getRequestListener((request) => publicRoute(core, lane, request) ?? api.fetch(request));
+    const handler = getRequestListener(
+      (request) => (serving ? publicRoute(core, lane, request) : undefined) ?? api.fetch(request),
+    );
     const http = await listen(handler, core.settings.http);
     doors.set("http", http);
     return { url: http.url, smtp, postern: createLibrary(core, lifecycle), stop };

@@ -33,6 +33,25 @@ export const COMMANDS: Group[] = [
     summaries: {
       status: "show alerts, providers and queues; fails while an alert fires",
       poll: "read the providers' feeds to their end now",
+      pause: "stop hand-offs; intake goes on",
+      resume: "end a pause, and reset the reputation breaker",
+      observe: "let new mail go even if suppressed, and record what would have stopped it",
+      enforce: "end observe mode",
+      quarantine: "list, show, retry or resolve what could not be read or joined",
+    },
+  },
+  {
+    heading: "Watch and steer:",
+    load: async () => (await import("./commands/doctor.js")).commands,
+    summaries: { doctor: "check the configuration, database, providers and DNS" },
+  },
+  {
+    heading: "Messages:",
+    load: async () => (await import("./commands/messages.js")).commands,
+    summaries: {
+      cancel: "cancel a message that is ready or held",
+      retry: "put a message that was not sent through the gate again",
+      settle: "say whether an unknown hand-off was sent",
     },
   },
   {
@@ -42,6 +61,16 @@ export const COMMANDS: Group[] = [
       check: "ask the gate about an address",
       suppress: "block an address, a domain or an account",
       lift: "end the suppressions of one reason",
+    },
+  },
+  {
+    heading: "Recipients:",
+    load: async () => (await import("./commands/lists.js")).commands,
+    summaries: {
+      import: "add the suppressions in a file",
+      export: "write the standing suppressions as CSV",
+      compare: "explain each difference from another system's list",
+      "bulk-lift": "lift by time, reason and provider, with a preview",
     },
   },
   {

@@ -16,7 +16,7 @@ const CONFIG = {
   providers: { main: { type: "smtp", url: variable("SMTP_URL") } },
   streams: {
     receipts: { class: "transactional", provider: "main", from: "Shop <billing@example.com>" },
-    resets: { class: "security", provider: "main", from: "Shop <security@example.com>" },
+    resets: { class: "security", provider: "main", from: "Shop <security@example.com>", conceal: true },
   },
   retention: { evidence: "7y", rawEvents: "30d", content: "7d" },
   policy: DEFAULT_POLICY,

@@ -10,6 +10,8 @@ import { DAY, HOUR, MINUTE, SECOND } from "../util/time.js";
 import { validate } from "../util/validate.js";
 import type { commonProviderSettings, Settings } from "./schema.js";
 
+type StreamSettings = Settings["streams"][string];
+
 export interface ConfiguredProvider extends Route, Omit<z.output<typeof commonProviderSettings>, "poll"> {
   adapter: Provider;
   /** Empty with `poll: false`. */
@@ -17,13 +19,17 @@ export interface ConfiguredProvider extends Route, Omit<z.output<typeof commonPr
   pollEvery: number;
 }
 
-export interface Stream extends GatedStream {
+export interface Stream extends GatedStream, Pick<StreamSettings, "conceal" | "reputation"> {
   routes: readonly [ConfiguredProvider, ...ConfiguredProvider[]];
   from: Mailbox;
   /** Lower goes first. */
   priority: number;
   expiresAfter: number;
   retry: { min: number; max: number; attempts: number };
+  perRecipient: { max: number; per: number } | false;
+  /** Its mail carries an unsubscribe link, and the page calls it `title`. */
+  unsubscribe: boolean;
+  title: string;
 }
 
 const CLASS_DEFAULTS: Record<StreamClass, Pick<Stream, "expiresAfter" | "onStale"> & { retryMax: number }> = {
@@ -31,6 +37,8 @@ const CLASS_DEFAULTS: Record<StreamClass, Pick<Stream, "expiresAfter" | "onStale
   transactional: { expiresAfter: 7 * DAY, retryMax: HOUR, onStale: "hold" },
   promotional: { expiresAfter: 2 * DAY, retryMax: HOUR, onStale: "hold" },
 };
+
+const SECURITY_PER_RECIPIENT = { max: 10, per: 15 * MINUTE };
 
 export const configError = (problem: string): PosternError =>
   new PosternError("invalid_config", `Invalid configuration. ${problem}.`);
@@ -71,6 +79,15 @@ export async function resolveProviders(settings: Settings, sign: Sign): Promise<
   return new Map(providers.map((provider) => [provider.name, provider]));
 }
 
+function offersUnsubscribe(name: string, stream: StreamSettings, { http }: Settings): boolean {
+  const offered = stream.unsubscribe ?? stream.class === "promotional";
+  if (offered && stream.class === "security")
+    throw configError(`streams.${name}.unsubscribe: nobody can opt out of security mail; remove it`);
+  if (offered && !http.publicUrl)
+    throw configError(`http.publicUrl: is missing, and stream ${name} needs it for its unsubscribe links; set it`);
+  return offered;
+}
+
 export function resolveStreams(settings: Settings, providers: Map<string, ConfiguredProvider>): Map<string, Stream> {
   const streams = Object.entries(settings.streams).map(([name, stream]): Stream => {
     const [first, ...others] = [...new Set(stream.provider)].map((wanted) => {
@@ -94,6 +111,11 @@ export function resolveStreams(settings: Settings, providers: Map<string, Config
       onStale: stream.onStale ?? defaults.onStale,
       expiresAfter: stream.expiresAfter ?? defaults.expiresAfter,
       retry: { min, max, attempts },
+      perRecipient: stream.perRecipient ?? (stream.class === "security" && SECURITY_PER_RECIPIENT),
+      conceal: stream.conceal,
+      reputation: stream.reputation,
+      unsubscribe: offersUnsubscribe(name, stream, settings),
+      title: stream.title ?? name,
     };
   });
   return new Map(streams.map((stream) => [stream.name, stream]));

@@ -7,6 +7,7 @@ import { normalizeDomain } from "../policy/address.js";
 import { policySchema } from "../policy/rules.js";
 import { STREAM_CLASSES } from "../policy/vocabulary.js";
 import { PROVIDER_TYPES } from "../providers/registry.js";
+import { standardSecret } from "../providers/shared/webhook.js";
 import { smtpSettings } from "../smtp/settings.js";
 import { positiveDuration } from "../util/time.js";
 import { httpUrl, name, wholeNumber } from "../util/validate.js";
@@ -59,12 +60,27 @@ export const commonProviderSettings = z.object({
   unlistOnLift: z.boolean().default(true),
 });
 
+const share = z.number().gt(0).max(1, "must be a share, such as 0.05 for 5%");
+
+const reputation = z.strictObject({
+  bounceRate: share.default(0.05),
+  complaintRate: share.default(0.003),
+  minVolume: wholeNumber(1, 1_000_000_000).default(500),
+});
+
 export const streamSettings = z.strictObject({
   class: z.enum(STREAM_CLASSES),
   provider: z.union([name.transform((one) => [one]), z.array(name).min(1)]),
   from: mailbox,
   onStale: z.enum(["hold", "send"]).optional(),
   expiresAfter: positiveDuration.optional(),
+  perRecipient: z
+    .union([z.literal(false), z.strictObject({ max: wholeNumber(1, 1000), per: positiveDuration })])
+    .optional(),
+  conceal: z.boolean().default(false),
+  unsubscribe: z.boolean().optional(),
+  title: z.string().min(1).max(100).optional(),
+  reputation: z.union([z.literal(false), reputation]).prefault({}),
   retry: z
     .strictObject({
       min: positiveDuration.optional(),
@@ -79,6 +95,17 @@ const domain = z
   .transform((text) => normalizeDomain(text.replace(/^@/, "")))
   .pipe(z.string({ error: 'must be a domain such as "example.com"' }));
 
+const storage = z.strictObject({
+  buckets: z.array(z.string().min(1)).min(1),
+  region: z.string().default("us-east-1"),
+  endpoint: httpUrl.optional(),
+  credentials: z
+    .strictObject({ accessKeyId: z.string(), secretAccessKey: z.string(), sessionToken: z.string().optional() })
+    .optional(),
+});
+
+const subscriber = z.strictObject({ url: httpUrl, secret: standardSecret });
+
 const isLogger = (value: unknown): boolean =>
   ["info", "warn", "error"].every((level) => typeof (value as Record<string, unknown> | null)?.[level] === "function");
 
@@ -92,6 +119,8 @@ export const configSchema = z.strictObject({
   retention: z.strictObject({ evidence: positiveDuration, rawEvents: positiveDuration, content: positiveDuration }),
   policy: policySchema.prefault({}),
   allowRecipients: z.array(domain).optional(),
+  storage: storage.optional(),
+  notify: z.strictObject({ changes: subscriber.optional(), alerts: subscriber.optional() }).default({}),
   migrate: z.boolean().default(true),
   log: z
     .union([z.enum(LOG_LEVELS), z.custom<Logger>(isLogger)], { error: `must be ${LOG_LEVELS.join(", ")} or a logger` })

@@ -13,8 +13,13 @@ const IV_BYTES = 12;
 const TAG_BYTES = 16;
 
 /** AES-256-GCM. `context` is authenticated, so a value copied to another row does not open. */
-export function seal(key: KeyObject | Buffer, plain: Buffer, context: string, prefix: Buffer = Buffer.of()): Buffer {
-  const iv = randomBytes(IV_BYTES);
+export function seal(
+  key: KeyObject | Buffer,
+  plain: Buffer,
+  context: string,
+  prefix: Buffer = Buffer.of(),
+  iv: Buffer = randomBytes(IV_BYTES),
+): Buffer {
   const cipher = createCipheriv("aes-256-gcm", key, iv).setAAD(Buffer.from(context));
   return Buffer.concat([prefix, iv, cipher.update(plain), cipher.final(), cipher.getAuthTag()]);
 }
@@ -30,11 +35,13 @@ export function unseal(key: KeyObject | Buffer, sealed: Buffer, context: string)
 /** The unwrapped data keys: one that hashes, for good, and those that encrypt, of which the newest is used. */
 export class Keyring {
   readonly #hashing: KeyObject;
+  readonly #tokenKey: Buffer;
   readonly #encrypting: Map<number, KeyObject>;
   readonly #newest: { key: KeyObject; prefix: Buffer };
 
   constructor(hashing: Buffer, encrypting: ReadonlyMap<number, Buffer>) {
     this.#hashing = createSecretKey(hashing);
+    this.#tokenKey = createHmac("sha256", hashing).update("token key").digest();
     this.#encrypting = new Map([...encrypting].map(([id, key]) => [id, createSecretKey(key)]));
     const id = Math.max(...encrypting.keys());
     this.#newest = { key: this.#encrypting.get(id) as KeyObject, prefix: Buffer.of(id >> 8, id & 0xff) };
@@ -47,6 +54,20 @@ export class Keyring {
     else hmac.update(`${purpose}\0`).update(value);
     const hex = hmac.digest("hex");
     return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-${hex.slice(12, 16)}-${hex.slice(16, 20)}-${hex.slice(20, 32)}`;
+  }
+
+  /** The same text always gives the same token, and it opens after any rotation, since the hashing key is for good. */
+  makeToken(text: string): string {
+    const iv = Buffer.from(this.hash("token", text).replaceAll("-", ""), "hex").subarray(0, IV_BYTES);
+    return seal(this.#tokenKey, Buffer.from(text), "token", Buffer.of(), iv).toString("base64url");
+  }
+
+  openToken(token: string): string | undefined {
+    try {
+      return unseal(this.#tokenKey, Buffer.from(token, "base64url"), "token").toString();
+    } catch {
+      return undefined;
+    }
   }
 
   encrypt(plain: Buffer, context: string): Buffer {

@@ -5,19 +5,42 @@ import { basics } from "./schema/basics.js";
 import { gate } from "./schema/gate.js";
 import { guards } from "./schema/guards.js";
 import { intake } from "./schema/intake.js";
+import { ledger } from "./schema/ledger.js";
+import { LIST_TABLES, lists } from "./schema/lists.js";
 import { outbox } from "./schema/outbox.js";
 
-const ledger = sql`
+const versions = sql`
 CREATE TABLE postern.migrations (version integer PRIMARY KEY, applied_at timestamptz NOT NULL DEFAULT now());
 `;
 
 /** In order. A released migration never changes, and each leaves the release before it able to run. */
-const MIGRATIONS: readonly Statement<never>[] = [sql`${ledger}${basics}${outbox}${intake}${gate}${guards}`];
+const MIGRATIONS: readonly Statement<never>[] = [
+  sql`${versions}${basics}${outbox}${intake}${gate}${ledger}${lists}${guards}`,
+];
+
+/** The tables that are not evidence, whose rows change. */
+const WORKING_TABLES = [
+  "keys",
+  "providers",
+  "switches",
+  "jobs",
+  "contents",
+  "outbox",
+  "allowances",
+  "payloads",
+  "facts",
+  "quarantine",
+  "feeds",
+  "journal",
+  "counts",
+  "watermarks",
+  ...LIST_TABLES,
+];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;
 
 // Read from the catalogue with a query, not through its cache, which a wait for the lock would leave stale.
-const ledgerExists = sql<{ found: boolean }>`
+const versionsExist = sql<{ found: boolean }>`
   SELECT EXISTS (SELECT FROM pg_tables WHERE schemaname = 'postern' AND tablename = 'migrations') AS found`;
 const newestVersion = sql<{ version: number }>`SELECT coalesce(max(version), 0) AS version FROM postern.migrations`;
 
@@ -33,7 +56,7 @@ END $$;
 `;
 
 async function installedVersion(db: Queryable): Promise<number> {
-  return (await queryOne(db, ledgerExists)).found ? (await queryOne(db, newestVersion)).version : 0;
+  return (await queryOne(db, versionsExist)).found ? (await queryOne(db, newestVersion)).version : 0;
 }
 
 /** The SQL that takes a database from version `from` to the current one. */
@@ -60,4 +83,16 @@ export async function requireCurrentSchema(db: Database): Promise<void> {
     "schema_mismatch",
     `The database has schema version ${version} and this release needs ${SCHEMA_VERSION}. Run "postern migrate".`,
   );
+}
+
+/** For a team's own migration tool. With `role`, also what that role needs to run Postern and no more. */
+export function migrationFile(from: number, role: string | undefined): string {
+  const grantee = `"${role?.replaceAll('"', '""')}"`;
+  const grants = `
+GRANT USAGE ON SCHEMA postern TO ${grantee};
+GRANT SELECT, INSERT ON ALL TABLES IN SCHEMA postern TO ${grantee};
+REVOKE INSERT ON postern.migrations FROM ${grantee};
+GRANT UPDATE, DELETE ON ${WORKING_TABLES.map((table) => `postern.${table}`).join(", ")} TO ${grantee};
+`;
+  return migrationScript(from) + (role ? grants : "");
 }

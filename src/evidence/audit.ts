@@ -1,5 +1,6 @@
 import type { Core } from "../core.js";
 import { type Queryable, sql } from "../db/queryable.js";
+import { newId } from "../util/ids.js";
 
 export interface AuditEntry {
   actor: string;
@@ -10,7 +11,7 @@ export interface AuditEntry {
   detail: { note?: string } & Record<string, unknown>;
 }
 
-const insertEntry = sql`INSERT INTO postern.audit (actor, action, target, detail) VALUES ($1, $2, $3, decode($4, 'base64'))`;
+const insertEntry = sql`INSERT INTO postern.audit (id, actor, action, target, detail) VALUES ($1, $2, $3, $4, decode($5, 'base64'))`;
 
 /** Call in the transaction that makes the change. */
 export async function recordAudit(
@@ -18,5 +19,6 @@ export async function recordAudit(
   tx: Queryable,
   { actor, action, target, detail }: AuditEntry,
 ): Promise<void> {
-  await tx.query(insertEntry, [actor, action, target, core.keys.encryptJson(detail, "audit")]);
+  const id = newId();
+  await tx.query(insertEntry, [id, actor, action, target, core.keys.encryptJson(detail, id)]);
 }

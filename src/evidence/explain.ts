@@ -12,8 +12,9 @@ import { isId } from "../util/ids.js";
 import { opaqueId, wholeNumber } from "../util/validate.js";
 import { type EventRow, selectEventRows, showEvents } from "./events.js";
 import { loadMessages, messageId, noSuchMessage } from "./messages.js";
+import { loadRecords } from "./records.js";
 import { timelineEntry, timelineOf } from "./timeline.js";
-import { eventView, messageView } from "./views.js";
+import { eventView, messageView, recordView } from "./views.js";
 
 export const explainInput = z
   .strictObject({
@@ -35,6 +36,7 @@ export const explanation = z.object({
   messages: z.array(messageView),
   truncated: z.boolean().describe("There are older messages than those shown."),
   events: z.array(eventView),
+  records: z.array(recordView),
   timeline: z.array(timelineEntry),
 });
 export type Explanation = z.output<typeof explanation>;
@@ -51,6 +53,8 @@ const selectEvents = sql<EventRow>`
 const OTHER_WAYS_OUT: Record<string, string> = {
   stale: 'Restore the provider\'s feed; "postern status" shows what is wrong.',
   "provider-fault": "Correct the provider's key or account. Held mail then goes by itself.",
+  paused: 'postern resume --note "why"',
+  reputation: 'postern resume --note "why"',
   "not-allowed": "Add the domain to allowRecipients.",
   unreadable: "Upgrade this process: a newer release wrote an event that it cannot read.",
 };
@@ -102,5 +106,14 @@ export async function explain(core: Core, input: z.output<typeof explainInput>):
     ...new Map([...related, ...messages.flatMap((each) => each.events)].map((event) => [event.id, event])).values(),
   ];
   events.sort((a, b) => a.effectiveAt.localeCompare(b.effectiveAt));
-  return { verdicts, messages, truncated: found.length > limit, events, timeline: timelineOf(messages, events) };
+  const filter = { recipient: subject.recipient, account, ref, messages, limit, eventIds: events.map(({ id }) => id) };
+  const records = await loadRecords(core, filter);
+  return {
+    verdicts,
+    messages,
+    truncated: found.length > limit,
+    events,
+    records,
+    timeline: timelineOf(messages, events, records),
+  };
 }

@@ -19,6 +19,9 @@ interface MessageRow {
   reason: string | null;
   account: string | null;
   ref: string | null;
+  replaces: string | null;
+  replacedBy: string | null;
+  milestones: Record<string, number> | null;
   policy: string;
   createdAt: number;
   expiresAt: number | null;
@@ -27,8 +30,11 @@ interface MessageRow {
 export const messageId = z.string().max(100).toLowerCase();
 
 const selectMessages = sql<MessageRow>`
-  SELECT id, stream, state, reason, account, ref, policy, created_at AS "createdAt", expires_at AS "expiresAt"
-    FROM postern.message_states WHERE id = ANY ($1::uuid[]) ORDER BY created_at, id`;
+  SELECT id, stream, state, reason, account, ref, policy, created_at AS "createdAt", expires_at AS "expiresAt",
+         replaces, (SELECT id FROM postern.messages WHERE replaces = m.id LIMIT 1) AS "replacedBy",
+         (SELECT json_object_agg(name, postern.ms(at) ORDER BY at)
+            FROM (SELECT name, min(at) AS at FROM postern.milestones WHERE ref = m.ref GROUP BY name) first) AS milestones
+    FROM postern.message_states m WHERE id = ANY ($1::uuid[]) ORDER BY created_at, id`;
 
 const selectTransitions = sql<Omit<Transition, "detail"> & { messageId: string; detail: Buffer | null }>`
   SELECT message_id AS "messageId", at, stage, state, attempt, provider, reason, policy, event_id AS "eventId", detail
@@ -49,7 +55,7 @@ export async function loadMessages(core: Core, db: Queryable, ids: readonly stri
   const messages = await db.query(selectMessages, [ids]);
   const transitions = groupBy(await db.query(selectTransitions, [ids]), (row) => row.messageId);
   const events = groupBy(await db.query(selectEvents, [ids]), (row) => row.about);
-  return messages.map(({ policy, createdAt, expiresAt, ...message }) => {
+  return messages.map(({ policy, createdAt, expiresAt, milestones, ...message }) => {
     const own = (events.get(message.id) ?? []).map((event) => ({ ...event, messageId: message.id }));
     const steps = (transitions.get(message.id) ?? []).map((row) => ({
       ...row,
@@ -57,7 +63,11 @@ export async function loadMessages(core: Core, db: Queryable, ids: readonly stri
     }));
     return {
       ...compact({ ...message, createdAt: iso(createdAt), expiresAt: isoIfSet(expiresAt) }),
-      outcome: outcomeOf(own.map(({ kind }) => kind)),
+      // A refusal at an earlier hand-off is not the outcome of a retry that was accepted.
+      outcome: outcomeOf(
+        own.filter(({ lane }) => lane !== "handoff" || message.state === "failed").map(({ kind }) => kind),
+      ),
+      milestones: Object.entries(milestones ?? {}).map(([name, at]) => ({ name, at: iso(at) })),
       ...historyOf({ createdAt, policy }, steps),
       events: showEvents(core, own),
     };

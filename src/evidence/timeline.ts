@@ -1,10 +1,10 @@
 // Pure: tells evidence in plain words.
 import { z } from "zod";
-import type { AttemptView, ChangeView, DecisionView, EventView, MessageView } from "./views.js";
+import type { AttemptView, ChangeView, DecisionView, EventView, MessageView, RecordView } from "./views.js";
 
 export const timelineEntry = z.object({
   at: z.string(),
-  type: z.enum(["request", "decision", "attempt", "change", "event"]),
+  type: z.enum(["request", "decision", "attempt", "change", "event", "record"]),
   messageId: z.string().optional(),
   eventId: z.string().optional(),
   text: z.string(),
@@ -86,8 +86,22 @@ function tellMessage({
   ];
 }
 
+function tellRecord({ type, name, subject, reason, actor, policy, note }: RecordView): string {
+  const words = {
+    milestone: `${subject} was ${name === "available" ? "made available" : name}.`,
+    "address-change": `The address of account ${subject} was changed by ${actor}.`,
+    observation: `A check on ${subject} was recorded in observe mode: ${name}${because(reason)}, under policy ${policy}.`,
+    action: `${actor} did "${name}" on ${subject === "*" ? "all streams" : subject}.`,
+  };
+  return sentences(words[type], note && `Note: ${note}`);
+}
+
 /** In the order in which Postern learnt or did things, which is the order that explains its decisions. */
-export function timelineOf(messages: readonly MessageView[], events: readonly EventView[]): TimelineEntry[] {
+export function timelineOf(
+  messages: readonly MessageView[],
+  events: readonly EventView[],
+  records: readonly RecordView[],
+): TimelineEntry[] {
   const told = events.map(
     (event): TimelineEntry => ({
       at: event.ingestedAt,
@@ -97,5 +111,6 @@ export function timelineOf(messages: readonly MessageView[], events: readonly Ev
       text: tellEvent(event),
     }),
   );
-  return [...messages.flatMap(tellMessage), ...told].sort((a, b) => a.at.localeCompare(b.at));
+  const noted = records.map((record): TimelineEntry => ({ at: record.at, type: "record", text: tellRecord(record) }));
+  return [...messages.flatMap(tellMessage), ...told, ...noted].sort((a, b) => a.at.localeCompare(b.at));
 }

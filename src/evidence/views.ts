@@ -58,6 +58,19 @@ export const changeView = z.object({
 });
 export type ChangeView = z.output<typeof changeView>;
 
+export const recordView = z.object({
+  type: z.enum(["milestone", "address-change", "observation", "action"]),
+  id: z.string(),
+  at: z.string(),
+  name: z.string().describe("The milestone, the verdict or the action."),
+  subject: text.describe("The reference, account, stream or other target."),
+  reason: text,
+  actor: text,
+  policy: text,
+  note: text,
+});
+export type RecordView = z.output<typeof recordView>;
+
 export const messageView = z.object({
   id: z.string(),
   stream: z.string(),
@@ -66,8 +79,13 @@ export const messageView = z.object({
   outcome: z.enum(OUTCOMES).nullable(),
   account: text,
   ref: text,
+  replaces: text.describe("After a change of address: the message that this one took over from."),
+  replacedBy: text,
   createdAt: z.string(),
-  expiresAt: text,
+  expiresAt: text.describe("Set until the message has ended."),
+  milestones: z
+    .array(z.object({ name: z.string(), at: z.string() }))
+    .describe("The first time of each for its reference."),
   attempts: z.array(attemptView),
   decisions: z.array(decisionView),
   changes: z.array(changeView).describe("Changes of state that were neither a verdict nor a hand-off."),

@@ -6,6 +6,7 @@ import { LIMITS } from "../limits.js";
 import { operations } from "../operations/index.js";
 import type { Operation } from "../operations/operation.js";
 import { parseJson } from "../util/json.js";
+import { isLoopback } from "../util/network.js";
 import { validate } from "../util/validate.js";
 import { readRawBody } from "./body.js";
 import { openApiDocument, splitRoute } from "./openapi.js";
@@ -31,17 +32,32 @@ function mount(app: Hono, core: Core, operation: Operation): void {
   });
 }
 
-/** Everything that the service offers but the public routes. */
-export function createApi(core: Core): Hono {
+/** On loopback and not through a proxy, the caller is on this machine. */
+function isLocal({ settings }: Core, { headers }: Request): boolean {
+  const proxied = ["forwarded", "x-forwarded-for", "x-real-ip"].some((name) => headers.has(name));
+  return (
+    isLoopback(settings.http.host) && isLoopback((headers.get("host") ?? "").replace(/:\d+$|[[\]]/g, "")) && !proxied
+  );
+}
+
+/** Everything that the service offers but the public routes. Without `serving`, only its health. */
+export function createApi(core: Core, serving: boolean): Hono {
   const app = new Hono();
-  for (const operation of Object.values(operations)) mount(app, core, operation);
-  let document: object | undefined;
-  app.get("/openapi.json", () => {
-    document ??= openApiDocument(operations);
-    return json(document);
-  });
+  if (serving) {
+    for (const operation of Object.values(operations)) mount(app, core, operation);
+    let document: object | undefined;
+    app.get("/openapi.json", () => {
+      document ??= openApiDocument(operations);
+      return json(document);
+    });
+  }
   app.get("/healthz", () => json({ status: "ok" }));
   app.get("/readyz", () => core.db.query(ping).then(() => json({ status: "ok" })));
+  app.get("/metrics", async ({ req }) => {
+    if (!isLocal(core, req.raw)) authorize(core.settings, req.raw, ["read"]);
+    const { text, contentType } = await (await import("../health/metrics.js")).metrics(core);
+    return new Response(text, { headers: { "content-type": contentType } });
+  });
   app.notFound(() => problem(noSuchRoute()));
   app.onError((error) => {
     const known = reportable(core.log, error);

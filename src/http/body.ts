@@ -9,7 +9,7 @@ let largeBytesBeingRead = 0;
 const tooLarge = (maxBytes: number): PosternError =>
   new PosternError("too_large", `The body is larger than ${inMegabytes(maxBytes)}. Send less at a time.`);
 
-const consumed = (): PosternError =>
+export const bodyConsumed = (): PosternError =>
   new PosternError(
     "body_consumed",
     "The body was already read or parsed by the application's middleware, and a signature can only be checked on the " +
@@ -43,7 +43,7 @@ export async function readRawBody(request: Request, maxBytes: number): Promise<B
   if (request.method === "GET" || request.method === "HEAD") return Buffer.of();
   const declared = Number(request.headers.get("content-length") ?? Number.NaN);
   if (declared > maxBytes) throw tooLarge(maxBytes);
-  if (request.bodyUsed) throw consumed();
+  if (request.bodyUsed) throw bodyConsumed();
   let body: Buffer;
   try {
     const stream = declared <= SMALL_BYTES ? null : request.body;
@@ -53,7 +53,7 @@ export async function readRawBody(request: Request, maxBytes: number): Promise<B
     throw new PosternError("incomplete_request", "The body did not arrive whole. Send it again.");
   }
   // Another length than the sender declared: the application has parsed the body and written it anew.
-  if (declared >= 0 && declared !== body.length && !request.headers.has("content-encoding")) throw consumed();
+  if (declared >= 0 && declared !== body.length && !request.headers.has("content-encoding")) throw bodyConsumed();
   if (body.length > maxBytes) throw tooLarge(maxBytes);
   return body;
 }

@@ -16,6 +16,8 @@ const REFUSALS = {
 /** Matched at the path's end, so the handler works under any prefix, whether or not a router strips it. */
 const WEBHOOK_PATH = /^[^?#]*\/webhooks\/([\w.-]+)\/?(?:[?#]|$)/;
 
+const UNSUBSCRIBE_PATH = /^[^?#]*\/u\/([\w-]+)\/?(?:[?#]|$)/;
+
 async function receiveWebhook(
   core: Core,
   lane: WebhookLane,
@@ -39,7 +41,11 @@ async function receiveWebhook(
 /** Returns nothing for a path that is not public. */
 export function publicRoute(core: Core, lane: WebhookLane, request: Request): Promise<Response> | undefined {
   const provider = core.providers.get(WEBHOOK_PATH.exec(request.url)?.[1] ?? "");
-  return provider && receiveWebhook(core, lane, provider, request);
+  if (provider) return receiveWebhook(core, lane, provider, request);
+  const token = UNSUBSCRIBE_PATH.exec(request.url)?.[1];
+  return token
+    ? import("./unsubscribe.js").then(({ unsubscribeRoute }) => unsubscribeRoute(core, token, request))
+    : undefined;
 }
 
 export const publicFetch = async (core: Core, lane: WebhookLane, request: Request): Promise<Response> =>

@@ -18,6 +18,7 @@ export interface Progress {
   unreadable: number;
   completeAt: number | undefined;
   gap: boolean;
+  newestAt: number;
 }
 
 const leaseColumns = sql`provider, name, fence, cursor, failures, unreadable, postern.now() AS now`;
@@ -35,6 +36,7 @@ const advance = sql<FeedLease>`
   UPDATE postern.feeds
      SET cursor = decode($5, 'base64'), unreadable = $6, complete_at = greatest(complete_at, postern.at($7)),
          gap_since = coalesce(gap_since, CASE WHEN $8 THEN postern.now() END), failures = 0, problem = NULL,
+         newest_at = greatest(newest_at, nullif(least(postern.at($9), postern.now()), 'epoch')),
          leased_until = postern.now() + $4 * interval '1 millisecond'
    WHERE ${isMine}
   RETURNING ${leaseColumns}`;
@@ -47,6 +49,16 @@ const release = sql`
    WHERE ${isMine}`;
 
 const selectThrottled = sql`SELECT FROM postern.feeds WHERE provider = $1 AND name = $2 AND problem = 'rate-limited'`;
+
+const bringForward = sql`
+  UPDATE postern.feeds SET due_at = least(due_at, postern.now()) WHERE problem IS NULL AND provider || '/' || name = ANY ($1)`;
+
+/** Held mail waits for the next complete poll, so an operator who has cleared its reason gets one now. */
+export async function pollSoon(core: Core, db: Queryable): Promise<void> {
+  await db.query(bringForward, [
+    [...core.providers.values()].flatMap(({ name, feeds }) => feeds.map((feed) => `${name}/${feed}`)),
+  ]);
+}
 
 const contextOf = ({ provider, name }: FeedLease): string => `cursor ${provider}/${name}`;
 
@@ -77,10 +89,20 @@ export async function advanceCursor(
   ms: number,
   progress: Progress,
 ): Promise<FeedLease | undefined> {
-  const { cursor, unreadable, completeAt, gap } = progress;
+  const { cursor, unreadable, completeAt, gap, newestAt } = progress;
   const sealed = cursor === undefined ? null : core.keys.encryptJson(cursor, contextOf(lease));
   return (
-    await tx.query(advance, [lease.provider, lease.name, lease.fence, ms, sealed, unreadable, completeAt, gap])
+    await tx.query(advance, [
+      lease.provider,
+      lease.name,
+      lease.fence,
+      ms,
+      sealed,
+      unreadable,
+      completeAt,
+      gap,
+      newestAt,
+    ])
   )[0];
 }
 

@@ -3,11 +3,13 @@ import { z } from "zod";
 import { type Core, feedsOf, providerNamed } from "../core.js";
 import { sql } from "../db/queryable.js";
 import { recordAudit } from "../evidence/audit.js";
-import { MINUTE, pause } from "../util/time.js";
+import { instant, MINUTE, pause, positiveDuration } from "../util/time.js";
 import { name, note } from "../util/validate.js";
 import { isThrottled } from "./feed-lease.js";
-import type { Source } from "./feed-page.js";
+import { isFeedError, readFeedPage, type Source } from "./feed-page.js";
+import { ingestOne } from "./ingest.js";
 import { addCounts, emptyReport, type PollReport, pollFeed, UNREADABLE_STREAK } from "./poller.js";
+import { prepare } from "./prepare.js";
 
 const BUDGET_MS = 10 * MINUTE;
 const TURN_CHECK_MS = 200;
@@ -15,6 +17,12 @@ const TURN_CHECK_MS = 200;
 export const pollInput = z
   .strictObject({
     provider: name.optional().describe("only this provider"),
+    since: z
+      .union([instant, positiveDuration.transform((ms) => -ms)], {
+        error: 'must be an ISO time with a zone, or a duration such as "6h"',
+      })
+      .optional()
+      .describe('read again from this time, or from this long ago, such as "6h"'),
     acceptGap: z
       .boolean()
       .optional()
@@ -53,6 +61,27 @@ async function readToEnd(core: Core, source: Source, signal: AbortSignal): Promi
   return total;
 }
 
+/** Reads on a cursor of its own, so the feed's never moves back. A feed that cannot seek is read from its start. */
+async function readAgain(core: Core, source: Source, since: number, signal: AbortSignal): Promise<PollReport> {
+  const report = emptyReport(source);
+  let cursor = source.feed.cursorAt?.(since < 0 ? core.now() + since : since);
+  try {
+    while (!report.complete && !signal.aborted) {
+      const page = await readFeedPage(core, source, cursor, core.now(), signal);
+      const delivery = { provider: report.provider, lane: "poll", readings: page.readings, body: page.body } as const;
+      addCounts(report, { ...(await ingestOne(core, core.db, prepare(core, delivery))), pages: 1 });
+      await page.committed?.(signal);
+      cursor = page.cursor;
+      report.complete = !page.more;
+      if (page.more) await pause(page.pauseMs ?? 0, signal);
+    }
+    return report;
+  } catch (error) {
+    if (!isFeedError(error)) throw error;
+    return { ...report, problem: error.problem, detail: error.message };
+  }
+}
+
 export async function pollNow(
   core: Core,
   input: z.output<typeof pollInput>,
@@ -68,8 +97,13 @@ export async function pollNow(
         await recordAudit(core, tx, { actor, action: "accept-gap", target, detail: { ...before, note: input.note } });
     });
   }
+  const { since } = input;
   const signal = AbortSignal.timeout(BUDGET_MS);
-  const feeds = await Promise.all(sources.map((source) => readToEnd(core, source, signal)));
+  const feeds = await Promise.all(
+    sources.map((source) =>
+      since === undefined ? readToEnd(core, source, signal) : readAgain(core, source, since, signal),
+    ),
+  );
   core.wake();
   return { feeds };
 }

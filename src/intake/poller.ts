@@ -116,6 +116,7 @@ class PollRun {
     const readable = page.readings.length - prepared.unreadable.length;
     this.#seen.readable += readable;
     this.#seen.unreadable += unreadable;
+    const newestAt = prepared.events.reduce((newest, { occurredAt }) => Math.max(newest, occurredAt ?? 0), 0);
     const upTo = Math.min(page.upTo ?? lease.now, lease.now);
     // A pass that an earlier run began says nothing about the time since, so another follows at once.
     const ended = !page.more && upTo >= this.#startedAt;
@@ -125,7 +126,7 @@ class PollRun {
       const streak = readable > unreadable ? 0 : lease.unreadable + Math.min(unreadable, counts.quarantined);
       const understood = streak < UNREADABLE_STREAK && (this.#seen.readable > 0 || this.#seen.unreadable === 0);
       const completeAt = ended && understood ? upTo : undefined;
-      const progress = { cursor: page.cursor, unreadable: streak, gap: Boolean(page.gap), completeAt };
+      const progress = { cursor: page.cursor, unreadable: streak, gap: Boolean(page.gap), completeAt, newestAt };
       const renewed = await advanceCursor(core, tx, lease, leaseMs(provider), progress);
       if (!renewed) throw new PosternError("wrong_state", `Another process took over polling ${lease.provider}.`);
       this.#lease = renewed;
@@ -158,6 +159,7 @@ export async function pollFeed(
     await releaseLease(core, lease, SECOND).catch(() => undefined);
     throw error;
   }
+  core.tally.add("duplicate-event", { provider: report.provider, reason: "poll" }, report.duplicates);
   if (report.problem) core.log.warn(report, "a poll failed");
   else if (report.stored > 0) core.log.info(report, "a poll found new events");
   return report;

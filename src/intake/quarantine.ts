@@ -44,8 +44,8 @@ async function reread(core: Core, tx: Queryable, { id, provider, lane, item }: E
   return prepared.unreadable.every((part) => part.id !== id);
 }
 
-/** Tries one batch of the entries that are due, and says how many it tried and resolved. */
-export function retryQuarantine(core: Core): Promise<{ tried: number; resolved: number }> {
+/** Tries one batch of the entries that are due, and says how many those were. */
+export function retryQuarantine(core: Core): Promise<number> {
   return core.db.transaction(async (tx) => {
     const due = await tx.query(lockDue, [BATCH]);
     const resolved = await rejoin(
@@ -54,6 +54,6 @@ export function retryQuarantine(core: Core): Promise<{ tried: number; resolved: 
     );
     for (const entry of due) if (await reread(core, tx, entry)) resolved.push(entry.id);
     await tx.query(recordTry, [due.map(({ id }) => id), resolved]);
-    return { tried: due.length, resolved: resolved.length };
+    return due.length;
   });
 }

@@ -33,7 +33,17 @@ export class WebhookLane {
   }
 
   /** Resolves once the bytes and events are on disk. */
-  async receive({ name, adapter }: ConfiguredProvider, request: WebhookRequest): Promise<Receipt> {
+  async receive(provider: ConfiguredProvider, request: WebhookRequest): Promise<Receipt> {
+    const receipt = await this.#receive(provider, request);
+    const { tally } = this.#core;
+    if (receipt.status === "stored")
+      tally.add("duplicate-event", { provider: provider.name, reason: "webhook" }, receipt.counts.duplicates);
+    else if (receipt.status !== "handshake")
+      tally.add("refused-webhook", { provider: provider.name, reason: receipt.status });
+    return receipt;
+  }
+
+  async #receive({ name, adapter }: ConfiguredProvider, request: WebhookRequest): Promise<Receipt> {
     const authentication = (await adapter.webhook?.verify(request)) ?? { status: "forged" };
     if (authentication.status !== "genuine") return authentication;
     const { body } = request;

@@ -1,10 +1,66 @@
 import { z } from "zod";
 import { status, statusResult } from "../health/status.js";
+import { flip, observeInput, switchInput, switchResult } from "../health/switches.js";
 import { pollInput, pollNow } from "../intake/poll-now.js";
 import { pollReport } from "../intake/poller.js";
+import * as quarantine from "../intake/quarantine-review.js";
 import { operation } from "./operation.js";
 
+const switchOperation = <Input extends z.ZodType<z.output<typeof observeInput>>>(
+  action: Parameters<typeof flip>[1],
+  input: Input,
+  summary: string,
+) =>
+  operation({
+    summary,
+    roles: [],
+    route: `POST /${action}`,
+    input,
+    output: switchResult,
+    run: (core, given, { actor }) => flip(core, action, given, actor),
+  });
+
 export const healthOperations = {
+  pause: switchOperation("pause", switchInput, "Stop hand-offs. Intake goes on."),
+  resume: switchOperation("resume", switchInput, "End a pause, and reset the reputation breaker."),
+  observe: switchOperation(
+    "observe",
+    observeInput,
+    "Let new mail go even if suppressed, and record what would have stopped it.",
+  ),
+  enforce: switchOperation("enforce", switchInput, "End observe mode."),
+  quarantine: operation({
+    summary: "List what could not be read or joined.",
+    roles: ["read"],
+    route: "GET /quarantine",
+    input: quarantine.listInput,
+    output: quarantine.listResult,
+    run: quarantine.listQuarantine,
+  }),
+  showQuarantined: operation({
+    summary: "Read a quarantined item. This is audited.",
+    roles: [],
+    route: "GET /quarantine/{id}",
+    input: quarantine.showInput,
+    output: z.object({ item: z.string() }),
+    run: (core, { id }, { actor }) => quarantine.showQuarantined(core, id, actor),
+  }),
+  retryQuarantine: operation({
+    summary: "Try quarantined entries again now.",
+    roles: [],
+    route: "POST /quarantine/retry",
+    input: quarantine.retryInput,
+    output: z.object({ tried: z.int(), resolved: z.int() }),
+    run: quarantine.retryNow,
+  }),
+  resolveQuarantine: operation({
+    summary: "Stop trying quarantined entries. Their items are kept.",
+    roles: [],
+    route: "POST /quarantine/resolve",
+    input: quarantine.resolveInput,
+    output: z.object({ resolved: z.int() }),
+    run: (core, input, { actor }) => quarantine.resolveQuarantine(core, input, actor),
+  }),
   status: operation({
     summary: "Show alerts, providers and queues.",
     roles: ["read"],

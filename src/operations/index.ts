@@ -1,11 +1,15 @@
+import { applicationOperations } from "./application.js";
 import { evidenceOperations } from "./evidence.js";
 import { healthOperations } from "./health.js";
+import { listOperations } from "./lists.js";
 import { messageOperations } from "./messages.js";
 import { suppressionOperations } from "./suppressions.js";
 
 export const operations = {
   ...messageOperations,
+  ...applicationOperations,
   ...suppressionOperations,
+  ...listOperations,
   ...evidenceOperations,
   ...healthOperations,
 };

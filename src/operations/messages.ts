@@ -1,9 +1,16 @@
 import { z } from "zod";
 import { loadMessage, messageId } from "../evidence/messages.js";
 import { messageView } from "../evidence/views.js";
-import { enqueue, enqueueResult } from "../outbox/enqueue.js";
+import { LIMITS } from "../limits.js";
+import { enqueue, enqueueMany, enqueueResult } from "../outbox/enqueue.js";
 import { messageInput, messageJson } from "../outbox/input.js";
+import { cancel, cancelInput, movedResult, retry, retryInput, settleInput, settleUnknown } from "../outbox/operator.js";
 import { operation } from "./operation.js";
+
+const batchOf = <Message extends z.ZodType>(message: Message) =>
+  z.strictObject({
+    messages: z.array(message).max(LIMITS.batchMessages, `has more than ${LIMITS.batchMessages}; send it in parts`),
+  });
 
 export const messageOperations = {
   enqueue: operation({
@@ -15,6 +22,40 @@ export const messageOperations = {
     output: enqueueResult,
     joinsTransaction: true,
     run: (core, message, { db }) => enqueue(core, db, message),
+  }),
+  enqueueMany: operation({
+    summary: "Queue several messages, all or none.",
+    roles: ["send"],
+    route: "POST /messages/batch",
+    input: batchOf(messageInput),
+    jsonInput: batchOf(messageJson),
+    output: z.object({ results: z.array(enqueueResult) }),
+    joinsTransaction: true,
+    run: async (core, { messages }, { db }) => ({ results: await enqueueMany(core, db, messages) }),
+  }),
+  cancel: operation({
+    summary: "Cancel a message that is ready or held.",
+    roles: ["send"],
+    route: "POST /messages/{id}/cancel",
+    input: cancelInput,
+    output: movedResult,
+    run: (core, input, { actor }) => cancel(core, input, actor),
+  }),
+  retry: operation({
+    summary: "Put a message that was not sent through the gate again.",
+    roles: [],
+    route: "POST /messages/{id}/retry",
+    input: retryInput,
+    output: movedResult,
+    run: (core, input, { actor }) => retry(core, input, actor),
+  }),
+  settle: operation({
+    summary: "Say whether an unknown hand-off was sent.",
+    roles: [],
+    route: "POST /messages/{id}/settle",
+    input: settleInput,
+    output: movedResult,
+    run: (core, input, { actor }) => settleUnknown(core, input, actor),
   }),
   message: operation({
     summary: "Show a message's state, outcome and evidence.",

@@ -7,6 +7,8 @@ import { identityOf, type Mailbox } from "../policy/address.js";
 import type { Fact } from "../policy/facts.js";
 import { type Conditions, decide } from "../policy/verdict.js";
 import { isAllowed } from "../suppression/subject.js";
+import { addressChangeFor, redirect } from "./address-change.js";
+import { type Allowances, lockAllowances } from "./allowances.js";
 import { applyMoves, type Destination, type Move, type Position } from "./moves.js";
 import { lockRateLimit } from "./rate-limit.js";
 import { afterStop, LEASE_MS, mayRepeat, RECHECK_MS, stayUnknown } from "./steps.js";
@@ -22,6 +24,9 @@ interface Due extends Position {
   expiresAt: number;
   doubtSince: number | null;
   contentId: string;
+  contentRow: string;
+  /** A change of the account's address that this message has to follow. */
+  addressChange: string | null;
   contentBytes: number;
   /** Null for large content, which is read at hand-off. */
   content: Buffer | null;
@@ -59,26 +64,29 @@ const selectConditions = sql<{ conditions: Conditions }>`
 const lockDue = sql<Due>`
   SELECT o.id, o.attempt, o.provider, o.stream, o.recipient, o.domain, m.account, m.address,
          m.created_at AS "createdAt", o.expires_at AS "expiresAt", o.doubt_since AS "doubtSince",
-         m.content_id AS "contentId", o.content_bytes AS "contentBytes",
+         m.content_id AS "contentId", m.content_row AS "contentRow", o.content_bytes AS "contentBytes",
          postern.facts_for(o.recipient, o.domain, m.account) AS facts,
-         (SELECT body FROM postern.contents WHERE id = m.content_id AND o.content_bytes <= $3) AS content
+         (SELECT body FROM postern.contents WHERE id = m.content_row AND o.content_bytes <= $3) AS content,
+         CASE WHEN m.account IS NOT NULL AND o.priority > 0 AND o.doubt_since IS NULL THEN (${addressChangeFor}) END AS "addressChange"
     FROM (SELECT due.* FROM generate_series(0, 2) AS rank, LATERAL (
             SELECT * FROM postern.outbox
              WHERE state = 'ready' AND provider = $1 AND priority = rank AND due_at <= postern.now()
              ORDER BY due_at LIMIT $2 FOR UPDATE SKIP LOCKED) due
            LIMIT $2) o,
-         LATERAL (SELECT * FROM postern.messages WHERE id = o.id LIMIT 1) m`;
+         LATERAL (SELECT *, CASE o.priority WHEN 0 THEN id ELSE content_id END AS content_row
+                    FROM postern.messages WHERE id = o.id LIMIT 1) m`;
 
 interface Gated {
   to: Destination;
   claim?: Claim;
 }
 
-function gate(core: Core, due: Due, conditions: Conditions): Gated {
+function gate(core: Core, due: Due, conditions: Conditions, allowances: Allowances): Gated {
   const { now } = conditions;
   const doubtAgeMs = due.doubtSince === null ? null : now - due.doubtSince;
   const inDoubt = doubtAgeMs !== null;
   if (due.expiresAt <= now) return { to: { state: "expired", reason: inDoubt ? "unknown" : "unsent" } };
+  if (due.addressChange) return { to: { state: "cancelled", reason: "redirected" } };
   // Mail that may have gone already is never called blocked or held.
   const stop = (to: Destination): Gated => ({ to: inDoubt ? { ...to, ...stayUnknown(to.reason, doubtAgeMs) } : to });
   const stream = core.streams.get(due.stream);
@@ -96,15 +104,24 @@ function gate(core: Core, due: Due, conditions: Conditions): Gated {
     subject: due,
     facts: due.facts ?? [],
     prefer: due.provider,
+    createdAt: due.createdAt,
     stream: pinned ? { ...stream, routes: [pinned] } : stream,
     allowed: !allowRecipients || isAllowed(core, identityOf(mailbox.address) ?? ""),
   });
   if (verdict.verdict !== "send") return stop({ ...afterStop(verdict, stream, now), policy: policy.version });
   if (verdict.provider !== due.provider)
     return { to: { state: "ready", reason: "failover", nextProvider: verdict.provider } };
+  if (!allowances.take(due)) return { to: { state: "blocked", reason: "rate-limited", policy: policy.version } };
   const probing = Boolean(conditions.probeAt?.[due.provider]);
   return {
-    to: { state: "sending", reason: verdict.reason, policy: policy.version, delayMs: LEASE_MS, inDoubt },
+    to: {
+      state: "sending",
+      reason: verdict.reason,
+      eventId: verdict.eventId,
+      policy: policy.version,
+      delayMs: LEASE_MS,
+      inDoubt,
+    },
     claim: { ...due, stream, mailbox, doubtAgeMs, probing, attempt: due.attempt + 1 },
   };
 }
@@ -115,20 +132,27 @@ async function claimIn(core: Core, tx: Queryable, queue: Queue, room: Room): Pro
   const limit = Math.min(room.messages, rate?.allowed ?? room.messages);
   if (limit === 0) return { claims: [], againInMs: rate?.waitMs };
   const rows = await tx.query(lockDue, [queue.name, limit, INLINE_CONTENT_BYTES]);
-  const moves: Move[] = [];
+  const allowances = await lockAllowances(core, tx, rows, conditions.now);
+  const moves: (Move & { message: Due })[] = [];
   const claims: Claim[] = [];
   let bytes = 0;
   for (const due of rows) {
     if (bytes >= room.bytes) break;
-    const { to, claim } = gate(core, due, conditions);
+    const { to, claim } = gate(core, due, conditions, allowances);
     moves.push({ message: due, from: ["ready"], stage: "claim", ...to });
     if (!claim) continue;
     claims.push(claim);
     bytes += claim.contentBytes;
   }
+  const redirected = moves.filter(({ reason }) => reason === "redirected").map(({ message }) => message);
+  await redirect(core, tx, redirected);
   await applyMoves(core, tx, moves);
+  await allowances.save();
   await rate?.spend(claims.length);
-  return { claims, againInMs: rows.length === limit || moves.length < rows.length ? 0 : undefined };
+  return {
+    claims,
+    againInMs: rows.length === limit || moves.length < rows.length || redirected.length > 0 ? 0 : undefined,
+  };
 }
 
 /** Claims only as many as can be handed off now, so that no verdict waits and grows old. */

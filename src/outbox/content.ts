@@ -5,14 +5,19 @@ import { PosternError } from "../errors.js";
 import { inMegabytes, LIMITS } from "../limits.js";
 import { domainOf, identityOf, type Mailbox } from "../policy/address.js";
 import type { Attachment, OutgoingMessage } from "../providers/contract.js";
-import type { NewMessage } from "./input.js";
+import type { NewMessage, ObjectReference } from "./input.js";
+
+/** With `object`, the content is empty until it has been read from storage. */
+export type StoredAttachment = Attachment & { object?: ObjectReference };
 
 export type Content = Pick<
   OutgoingMessage,
-  "sender" | "shown" | "replyTo" | "subject" | "text" | "html" | "headers" | "tags" | "attachments"
->;
+  "sender" | "shown" | "replyTo" | "subject" | "text" | "html" | "headers" | "tags"
+> & {
+  attachments: StoredAttachment[];
+};
 
-type Head = Omit<Content, "attachments"> & { attachments: (Omit<Attachment, "content"> & { bytes: number })[] };
+type Head = Omit<Content, "attachments"> & { attachments: (Omit<StoredAttachment, "content"> & { bytes: number })[] };
 
 const LENGTH_BYTES = 4;
 

@@ -1,18 +1,15 @@
 import { z } from "zod";
-import type { Stream } from "../config/resolve.js";
-import { type Core, streamNamed } from "../core.js";
+import type { Core } from "../core.js";
 import { type Queryable, queryOne, sql } from "../db/queryable.js";
 import { PosternError } from "../errors.js";
-import { LIMITS } from "../limits.js";
-import { identityOf, type Mailbox } from "../policy/address.js";
+import { inMegabytes, LIMITS } from "../limits.js";
 import type { Fact } from "../policy/facts.js";
 import { type Conditions, decide } from "../policy/verdict.js";
 import { MESSAGE_STATES, type MessageState } from "../policy/vocabulary.js";
-import { isAllowed, keysOf } from "../suppression/subject.js";
-import { newId } from "../util/ids.js";
-import { packContent } from "./content.js";
+import { isAllowed } from "../suppression/subject.js";
 import type { NewMessage } from "./input.js";
-import { applyMoves, type Move } from "./moves.js";
+import { applyMoves, type Destination, type Move } from "./moves.js";
+import { type Recipient, type Request, requestOf } from "./request.js";
 import { afterStop } from "./steps.js";
 
 const queued = z.object({
@@ -36,15 +33,6 @@ export const enqueueResult = queued.extend({
 type Queued = z.output<typeof queued>;
 export type EnqueueResult = z.output<typeof enqueueResult>;
 
-interface Recipient {
-  id: string;
-  mailbox: Mailbox;
-  identity: string;
-  recipient: string;
-  domain: string;
-  account: string | null;
-}
-
 interface Earlier {
   id: string;
   state: MessageState;
@@ -54,31 +42,21 @@ interface Earlier {
   contentDigest: string | null;
 }
 
+/** What became of one recipient. */
 interface Stored {
-  conditions: Conditions;
-  results: { facts?: Fact[] | null; earlier?: Earlier }[];
+  facts?: Fact[] | null;
+  earlier?: Earlier;
 }
 
-const store = sql<{ stored: string }>`SELECT postern.enqueue($1::text::json, $2::text) AS stored`;
+const storeOne = sql<{ stored: string }>`
+  SELECT json_build_array(postern.conditions(), ARRAY[postern.enqueue($1::text::json, $2::text)])::text AS stored`;
 
-/** Each address once. The account is the first one's: a copied accountant's opt-out is not the customer's. */
-function recipientsOf(core: Core, { to, cc = [], bcc = [], account }: NewMessage): [Recipient, ...Recipient[]] {
-  const unique = new Map<string, Recipient>();
-  for (const mailbox of [...to, ...cc, ...bcc]) {
-    const identity = identityOf(mailbox.address) as string;
-    if (unique.has(identity)) continue;
-    const owner = unique.size === 0 ? (account ?? null) : null;
-    unique.set(identity, { id: newId(), mailbox, identity, account: owner, ...keysOf(core, identity) });
-  }
-  const [first, ...others] = unique.values();
-  if (first && unique.size <= LIMITS.recipients) return [first, ...others];
-  throw new PosternError(
-    "invalid_input",
-    `Invalid input. to: give 1 to ${LIMITS.recipients} recipients, counting cc and bcc.`,
-  );
-}
+const storeMany = sql<{ stored: string }>`
+  SELECT json_build_array(postern.conditions(), ARRAY(
+    SELECT postern.enqueue(request, content)
+      FROM ROWS FROM (json_array_elements($1::text::json), string_to_table($2::text, ',')) AS given(request, content)))::text AS stored`;
 
-function repeatOf(earlier: Earlier, wanted: Recipient, contentDigest: string | undefined, several: boolean): Queued {
+function repeatOf({ several, contentDigest, stream }: Request, wanted: Recipient, earlier: Earlier): Queued {
   const sameAddress = earlier.recipient === wanted.recipient;
   const sameAccount = earlier.account && wanted.account ? earlier.account === wanted.account : undefined;
   if (!several && !(sameAccount ?? sameAddress)) {
@@ -91,18 +69,19 @@ function repeatOf(earlier: Earlier, wanted: Recipient, contentDigest: string | u
   const differs: Queued["differs"] = [];
   if (!sameAddress) differs.push("to");
   if (earlier.contentDigest !== contentDigest) differs.push("content");
-  const { id, state, reason } = earlier;
-  return { id, state, ...(reason && { reason }), duplicate: true, ...(differs.length > 0 && { differs }) };
+  const { state, reason } = stream.conceal ? ({ state: "ready", reason: null } as const) : earlier;
+  return { id: earlier.id, state, ...(reason && { reason }), duplicate: true, ...(differs.length > 0 && { differs }) };
 }
 
+/** Returns nothing if there is nothing to record. On a stream that conceals, the gate speaks only at the claim. */
 function gate(
   core: Core,
-  stream: Stream,
+  { stream, scheduledAt }: Request,
   wanted: Recipient,
   facts: Fact[],
   conditions: Conditions,
-  later: boolean,
-): Move | undefined {
+): Destination | undefined {
+  if (stream.conceal) return undefined;
   const { policy } = core.settings;
   const verdict = decide({
     policy,
@@ -112,60 +91,107 @@ function gate(
     conditions,
     allowed: isAllowed(core, wanted.identity),
   });
+  if (verdict.verdict === "send") {
+    return verdict.reason?.startsWith("would-")
+      ? { state: "ready", reason: verdict.reason, eventId: verdict.eventId }
+      : undefined;
+  }
   // What would stop a scheduled message now may be over when it is due; only a lasting block ends it here.
-  if (verdict.verdict === "send" || (later && (verdict.verdict === "hold" || verdict.until))) return undefined;
-  return {
-    message: { id: wanted.id, attempt: 0, provider: stream.routes[0].name },
-    from: ["ready"],
-    stage: "enqueue",
-    policy: policy.version,
-    ...afterStop(verdict, stream, conditions.now),
-  };
+  const passing = verdict.verdict === "hold" || Boolean(verdict.until);
+  return scheduledAt > conditions.now && passing ? undefined : afterStop(verdict, stream, conditions.now);
 }
 
-/** One statement, and a second only if the gate stops a recipient. */
-export async function enqueue(core: Core, db: Queryable, message: NewMessage): Promise<EnqueueResult> {
-  const { keys } = core;
-  const { idempotencyKey, ref, scheduledAt, expiresAt } = message;
-  const stream = streamNamed(core, message.stream);
-  const recipients = recipientsOf(core, message);
-  const several = recipients.length > 1 || message.shown !== undefined;
-  const content = packContent(message, stream, several);
-  const contentId = recipients[0].id;
-  const contentDigest = idempotencyKey && keys.hash("content", content);
-  const request = {
-    ...{ ref, scheduledAt, expiresAt, several, contentId, contentDigest },
-    key: idempotencyKey && keys.hash("idempotency", `${stream.name}\0${idempotencyKey}`),
-    stream: stream.name,
-    provider: stream.routes[0].name,
-    priority: stream.priority,
-    lifetimeMs: stream.expiresAfter,
-    policy: core.settings.policy.version,
-    contentBytes: content.length,
-    recipients: recipients.map(({ id, recipient, domain, account, mailbox }) => ({
-      ...{ id, recipient, domain, account },
-      address: keys.encryptJson(mailbox, id),
-    })),
-  };
-  const sealed = keys.encrypt(content, `content ${contentId}`).toString("base64");
-  const { stored } = await queryOne(db, store, [JSON.stringify(request), sealed]);
-  const { conditions, results }: Stored = JSON.parse(stored);
-
-  const moves: Move[] = [];
+function resultOf(
+  core: Core,
+  request: Request,
+  stored: Stored[],
+  conditions: Conditions,
+  moves: Move[],
+): EnqueueResult {
+  const { stream, recipients, several } = request;
   const messages = recipients.map((wanted, index): Queued => {
-    const { earlier, facts } = results[index] ?? {};
-    if (earlier) return repeatOf(earlier, wanted, contentDigest, several);
-    const stop = gate(core, stream, wanted, facts ?? [], conditions, (scheduledAt ?? 0) > conditions.now);
-    if (!stop) return { id: wanted.id, state: "ready", duplicate: false };
-    moves.push(stop);
-    return { id: wanted.id, state: stop.state, reason: stop.reason, duplicate: false };
+    const { id } = wanted;
+    const { earlier, facts } = stored[index] ?? {};
+    if (earlier) {
+      core.tally.add("duplicate-message", { stream: stream.name });
+      return repeatOf(request, wanted, earlier);
+    }
+    const to = gate(core, request, wanted, facts ?? [], conditions);
+    if (!to) return { id, state: "ready", duplicate: false };
+    const message = { id, attempt: 0, provider: stream.routes[0].name };
+    moves.push({ message, from: ["ready"], stage: "enqueue", policy: core.settings.policy.version, ...to });
+    return { id, state: to.state, reason: to.reason, duplicate: false };
   });
-  await applyMoves(core, db, moves);
-  core.wake();
   const first = messages[0] as Queued;
   if (!several) return first;
   return {
     ...first,
     messages: recipients.map(({ mailbox }, index) => ({ ...(messages[index] as Queued), to: mailbox.address })),
   };
+}
+
+/** One statement, and a second only if the gate stops a recipient. */
+async function store(core: Core, db: Queryable, requests: readonly Request[]): Promise<EnqueueResult[]> {
+  const [heads, contents] = [0, 1].map((part) => requests.map((request) => request.arguments[part]).join());
+  const row =
+    requests.length === 1
+      ? await queryOne(db, storeOne, [heads, contents])
+      : await queryOne(db, storeMany, [`[${heads}]`, contents]);
+  const [conditions, stored]: [Conditions, Stored[][]] = JSON.parse(row.stored);
+  const moves: Move[] = [];
+  const results = requests.map((request, index) => resultOf(core, request, stored[index] ?? [], conditions, moves));
+  await applyMoves(core, db, moves);
+  core.wake();
+  return results;
+}
+
+export const enqueue = async (core: Core, db: Queryable, message: NewMessage): Promise<EnqueueResult> =>
+  (await store(core, db, [requestOf(core, message)]))[0] as EnqueueResult;
+
+function requestsOf(core: Core, messages: readonly NewMessage[]): Request[] {
+  let bytes = 0;
+  return messages.map((message, index) => {
+    try {
+      const request = requestOf(core, message);
+      bytes += (request.arguments[1].length * 3) / 4;
+      if (bytes <= LIMITS.batchBytes) return request;
+      throw new PosternError(
+        "too_large",
+        `The batch passes ${inMegabytes(LIMITS.batchBytes)} of content here. Send it in parts.`,
+      );
+    } catch (error) {
+      throw error instanceof PosternError ? new PosternError(error.code, `Message ${index}: ${error.message}`) : error;
+    }
+  });
+}
+
+/** A conflict is found only after the others are written, and must undo them without aborting the caller's work. */
+async function inSavepoint<T>(tx: Queryable, work: (tx: Queryable) => Promise<T>): Promise<T> {
+  await tx.query(sql`SAVEPOINT postern`);
+  try {
+    const result = await work(tx);
+    await tx.query(sql`RELEASE SAVEPOINT postern`);
+    return result;
+  } catch (error) {
+    if (error instanceof PosternError) await tx.query(sql`ROLLBACK TO SAVEPOINT postern`);
+    throw error;
+  }
+}
+
+/** All or none. Results are in the order given. */
+export async function enqueueMany(
+  core: Core,
+  db: Queryable,
+  messages: readonly NewMessage[],
+): Promise<EnqueueResult[]> {
+  if (messages.length === 0) return [];
+  const requests = requestsOf(core, messages);
+  // In key order, so that two batches with the same keys cannot deadlock.
+  const sorted = requests.toSorted(
+    (a, b) => Number((a.key ?? "") > (b.key ?? "")) - Number((a.key ?? "") < (b.key ?? "")),
+  );
+  const storeAll = (tx: Queryable): Promise<EnqueueResult[]> => store(core, tx, sorted);
+  const results = await (db === core.db ? core.db.transaction(storeAll) : inSavepoint(db, storeAll));
+  const byRequest = new Map(sorted.map((request, index) => [request, results[index]]));
+  return requests.map((request) => byRequest.get(request) as EnqueueResult);
 }

@@ -8,14 +8,15 @@ import { safeDescription } from "../log.js";
 import { formatMailbox } from "../policy/address.js";
 import { EVENT_KINDS } from "../policy/vocabulary.js";
 import type { OutgoingMessage, SendResult } from "../providers/contract.js";
+import { unsubscribeUrl, withUnsubscribe } from "../unsubscribe/link.js";
 import { DAY } from "../util/time.js";
 import { lenient } from "../util/validate.js";
 import type { Claim } from "./claim.js";
-import { unpackContent } from "./content.js";
+import { type Content, unpackContent } from "./content.js";
 import { tagOf } from "./tag.js";
 
-/** `unreadable` is ours: the content could not be produced, so no hand-off began. */
-export type HandoffResult = SendResult | { status: "unreadable"; detail: string };
+/** `unprepared` is ours: the content could not be produced, so no hand-off began. */
+export type HandoffResult = SendResult | { status: "unprepared"; reason: string; detail: string };
 
 export interface Deadline {
   signal: AbortSignal;
@@ -40,11 +41,20 @@ const sendResult = z.object({
   ),
 });
 
-async function assemble(core: Core, claim: Claim): Promise<OutgoingMessage> {
-  const { id, createdAt, stream, mailbox, contentId } = claim;
+async function contentOf(core: Core, claim: Claim, signal: AbortSignal): Promise<Content> {
   const sealed =
-    claim.content ?? Buffer.from((await core.db.query(selectContent, [contentId]))[0]?.body ?? "", "base64");
-  const content = unpackContent(core.keys.decrypt(sealed, `content ${contentId}`));
+    claim.content ?? Buffer.from((await core.db.query(selectContent, [claim.contentRow]))[0]?.body ?? "", "base64");
+  const content = unpackContent(core.keys.decrypt(sealed, `content ${claim.contentId}`));
+  if (content.attachments.some(({ object }) => object)) {
+    const { readObjects } = await import("./objects.js");
+    content.attachments = await readObjects(core.settings.storage, content.attachments, signal);
+  }
+  return claim.stream.unsubscribe ? withUnsubscribe(content, unsubscribeUrl(core, claim.stream, claim)) : content;
+}
+
+async function assemble(core: Core, claim: Claim, signal: AbortSignal): Promise<OutgoingMessage> {
+  const { id, createdAt, stream, mailbox } = claim;
+  const content = await contentOf(core, claim, signal);
   return {
     ...content,
     id,
@@ -58,6 +68,16 @@ async function assemble(core: Core, claim: Claim): Promise<OutgoingMessage> {
   };
 }
 
+function unprepared(error: unknown): HandoffResult {
+  const [code = "", detail] = [codeOf(error), safeDescription(error)];
+  if (code === "database_unavailable" || code === "storage_unavailable") return { status: "retry", detail };
+  return {
+    status: "unprepared",
+    reason: code.startsWith("attachment_") ? code.replace("_", "-") : "unreadable",
+    detail,
+  };
+}
+
 /** Never throws. */
 export async function handOff(
   core: Core,
@@ -67,12 +87,9 @@ export async function handOff(
 ): Promise<HandoffResult> {
   let message: OutgoingMessage;
   try {
-    message = await assemble(core, claim);
+    message = await assemble(core, claim, deadline.signal);
   } catch (error) {
-    return {
-      status: codeOf(error) === "database_unavailable" ? "retry" : "unreadable",
-      detail: safeDescription(error),
-    };
+    return unprepared(error);
   }
   if (!deadline.mayStart()) return { status: "retry", detail: "The claim grew too old before the hand-off began." };
   try {

@@ -2,7 +2,9 @@
 import type { Stream } from "../config/resolve.js";
 import type { Core } from "../core.js";
 import { type Queryable, sql } from "../db/queryable.js";
-import { type Conditions, isStale, readUpTo } from "../policy/verdict.js";
+import { pollSoon } from "../intake/feed-lease.js";
+import { switchFor } from "../policy/switches.js";
+import { type Conditions, haltOf, isStale, readUpTo } from "../policy/verdict.js";
 import { applyMoves, type Move, type Position } from "./moves.js";
 
 const BATCH = 1000;
@@ -15,14 +17,22 @@ export interface Release {
 }
 
 /** A hold ends only when the outcomes up to its end have been read, so that the gate sees what happened meanwhile. */
-export function releaseFor({ routes, onStale }: Stream, conditions: Conditions): Release | undefined {
+export function releaseFor(stream: Stream, conditions: Conditions): Release | undefined {
+  const { routes, onStale } = stream;
+  if (haltOf(stream, conditions)) return undefined;
   const usable = routes.filter((route) => onStale === "send" || !isStale(route, conditions));
   const working = usable.filter(({ name }) => !conditions.probeAt?.[name]);
   const probing = usable.filter(({ name }) => (conditions.probeAt?.[name] ?? Number.NaN) <= conditions.now);
   const ways = working.length > 0 ? working : probing;
   if (ways.length === 0) return undefined;
   const upTo = onStale === "send" ? conditions.now : Math.max(...ways.map((route) => readUpTo(route, conditions)));
-  return { upTo, probe: working.length === 0 };
+  const resumedAt = Math.max(
+    ...(["pause", "breaker"] as const).map((name) => {
+      const last = switchFor(conditions, name, stream.name);
+      return last && !last.active ? last.since : 0;
+    }),
+  );
+  return upTo < resumedAt ? undefined : { upTo, probe: working.length === 0 };
 }
 
 const lockHeld = sql<Position>`
@@ -35,7 +45,8 @@ const lockExpired = sql<Position & { state: "held" | "unknown"; reason: string }
 
 const bringForward = sql`
   UPDATE postern.outbox SET due_at = least(due_at, postern.now())
-   WHERE state = 'held' AND reason IN ('ambiguous', 'bounce-transient') AND recipient = ANY ($1::uuid[])`;
+   WHERE state = 'held' AND reason IN ('ambiguous', 'bounce-transient') AND recipient = ANY ($1::uuid[])
+  RETURNING id`;
 
 export async function releaseHeld(core: Core, stream: Stream, { upTo, probe }: Release): Promise<void> {
   await core.db.transaction(async (tx) => {
@@ -66,6 +77,6 @@ export async function expireWaiting(core: Core): Promise<void> {
 }
 
 /** After a lift, these recipients' held mail need not wait out its hold. */
-export async function reconsiderHolds(db: Queryable, recipients: readonly string[]): Promise<void> {
-  await db.query(bringForward, [recipients]);
+export async function reconsiderHolds(core: Core, db: Queryable, recipients: readonly string[]): Promise<void> {
+  if ((await db.query(bringForward, [recipients])).length > 0) await pollSoon(core, db);
 }

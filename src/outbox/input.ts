@@ -31,13 +31,38 @@ const tags = z
 
 const isBase64 = (text: string): boolean => !/[^\w+/=\r\n-]/.test(text);
 
+const objectReference = z.strictObject({
+  url: z
+    .string()
+    .regex(
+      /^s3:\/\/[^/]+\/.{1,1024}$/,
+      'must be like "s3://bucket/key"; a local path or a link may be gone at hand-off',
+    ),
+  sha256: z
+    .string()
+    .regex(/^[0-9a-f]{64}$/i, "must be the object's SHA-256 in hex")
+    .toLowerCase(),
+});
+export type ObjectReference = z.output<typeof objectReference>;
+
+const bytesOf = (content: string | Uint8Array, encoding: BufferEncoding): Buffer =>
+  typeof content === "string"
+    ? Buffer.from(content, encoding)
+    : Buffer.from(content.buffer, content.byteOffset, content.byteLength);
+
 const attachment = (defaultEncoding: "utf8" | "base64") =>
   z
     .strictObject({
       filename: headerText.refine(Boolean, "is empty; name the file"),
-      content: z.union([z.string(), z.custom<Uint8Array>(ArrayBuffer.isView)], {
-        error: "must be the file's bytes, or text",
-      }),
+      content: z
+        .union([z.string(), z.custom<Uint8Array>(ArrayBuffer.isView)], { error: "must be the file's bytes, or text" })
+        .optional(),
+      object: objectReference.optional().describe("Instead of content: an object in storage, read at hand-off."),
+      path: z
+        .never({
+          error: "is refused, since a local file may be gone at hand-off; pass its bytes as content, or an object",
+        })
+        .optional(),
       encoding: z.enum(["utf8", "base64"]).default(defaultEncoding),
       contentType: z
         .string()
@@ -48,16 +73,20 @@ const attachment = (defaultEncoding: "utf8" | "base64") =>
         .regex(/^[!-;=?-~]{1,200}$/, "must be a short id without spaces or angle brackets")
         .optional(),
     })
+    .refine(({ content, object }) => (content === undefined) !== (object === undefined), {
+      path: ["content"],
+      error: "give content or an object, and not both",
+    })
     .refine(({ content, encoding }) => typeof content !== "string" || encoding === "utf8" || isBase64(content), {
       path: ["content"],
       error: 'is not base64; encode it, or set encoding to "utf8"',
     })
-    .transform(({ content, encoding, ...file }) => ({
-      ...file,
-      content:
-        typeof content === "string"
-          ? Buffer.from(content, encoding)
-          : Buffer.from(content.buffer, content.byteOffset, content.byteLength),
+    .transform(({ filename, contentType, cid, object, content = "", encoding }) => ({
+      filename,
+      contentType,
+      cid,
+      object,
+      content: bytesOf(content, encoding),
     }));
 
 /** JSON has no bytes, so over HTTP an attachment's text is base64 unless it says otherwise. */

@@ -41,7 +41,7 @@ export interface Move extends Destination {
   stage: "enqueue" | "claim" | "handoff" | "upkeep" | "event" | "operator";
 }
 
-const isAsSeen = sql`o.id = ANY ($2::uuid[]) AND o.id = m.id AND o.attempt = m.attempt AND strpos(m."from", o.state) > 0`;
+const isAsSeen = sql`o.id = ANY ((SELECT $2::text::uuid[])::uuid[]) AND o.id = m.id AND o.attempt = m.attempt AND strpos(m."from", o.state) > 0`;
 
 /**
  * Invariant: a move applies only to the attempt and state that its author saw. Every claim raises `attempt`, so a
@@ -50,7 +50,7 @@ const isAsSeen = sql`o.id = ANY ($2::uuid[]) AND o.id = m.id AND o.attempt = m.a
 const move = sql<{ id: string }>`
   WITH m AS MATERIALIZED (
     SELECT *, state IN ('ready', 'held', 'sending', 'unknown') AS waits
-      FROM json_to_recordset($1) AS m(id uuid, attempt integer, "from" text, stage text, state text, reason text,
+      FROM json_to_recordset($1::text::json) AS m(id uuid, attempt integer, "from" text, stage text, state text, reason text,
              provider text, "nextProvider" text, "delayMs" float8, "inDoubt" boolean, policy text, "eventId" uuid,
              "providerRef" uuid, detail text)),
   waiting AS (
@@ -61,8 +61,10 @@ const move = sql<{ id: string }>`
                           CASE WHEN m.state = 'ready' THEN o.expires_at END),
            doubt_since = CASE WHEN m."inDoubt" THEN coalesce(o.doubt_since, (
              SELECT max(at) FROM postern.transitions WHERE message_id = o.id AND state = 'sending')) END
-      FROM m WHERE m.waits AND ${isAsSeen} RETURNING m.*),
-  ended AS (DELETE FROM postern.outbox o USING m WHERE NOT m.waits AND ${isAsSeen} RETURNING m.*),
+      FROM m WHERE m.waits AND ${isAsSeen} RETURNING m.*, o.stream, o.priority),
+  ended AS (DELETE FROM postern.outbox o USING m WHERE NOT m.waits AND ${isAsSeen} RETURNING m.*, o.stream, o.priority),
+  -- A reset link is a credential, and is kept no longer than it may be sent.
+  wiped AS (DELETE FROM postern.contents WHERE id = ANY (ARRAY(SELECT id FROM ended WHERE priority = 0))),
   -- Events that came before their message could be found can be joined now.
   rejoin AS (
     UPDATE postern.quarantine SET retry_at = postern.now() WHERE id = ANY (ARRAY(
@@ -70,11 +72,12 @@ const move = sql<{ id: string }>`
        WHERE resolved_at IS NULL AND (message_id = ANY (ARRAY(SELECT id FROM ended))
           OR provider_ref = ANY (ARRAY(SELECT "providerRef" FROM ended)))
          FOR UPDATE SKIP LOCKED)))
-  INSERT INTO postern.transitions (message_id, attempt, stage, state, reason, provider, policy, event_id, provider_ref, detail)
-  SELECT id, attempt + (state = 'sending')::integer, stage, state, reason, provider, policy, "eventId", "providerRef",
+  INSERT INTO postern.transitions
+    (message_id, attempt, stage, state, stream, reason, provider, policy, event_id, provider_ref, detail)
+  SELECT id, attempt + (state = 'sending')::integer, stage, state, stream, reason, provider, policy, "eventId", "providerRef",
          decode(detail, 'base64')
     FROM (SELECT * FROM waiting UNION ALL SELECT * FROM ended) moved
-  RETURNING message_id AS id`;
+  RETURNING message_id::text AS id`;
 
 /** Returns the ids of the messages that moved. */
 export async function applyMoves(core: Core, db: Queryable, moves: readonly Move[]): Promise<Set<string>> {

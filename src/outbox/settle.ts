@@ -41,9 +41,9 @@ function destinationOf({ claim, result }: Settlement, acceptance: Acceptance | u
   if (acceptance && (result.status === "unknown" || claim.doubtAgeMs !== null || acceptance.delivered)) {
     return { state: "accepted", eventId: acceptance.eventId, providerRef: acceptance.providerRef };
   }
-  if (result.status !== "unreadable") return afterHandoff(claim, result);
-  if (claim.doubtAgeMs !== null) return stayUnknown("unreadable", claim.doubtAgeMs);
-  return { state: "held", reason: "unreadable", delayMs: RECHECK_MS * Math.min(claim.attempt, 60) };
+  if (result.status !== "unprepared") return afterHandoff(claim, result);
+  if (claim.doubtAgeMs !== null) return stayUnknown(result.reason, claim.doubtAgeMs);
+  return { state: "held", reason: result.reason, delayMs: RECHECK_MS * Math.min(claim.attempt, 60) };
 }
 
 function moveOf(settlement: Settlement, acceptance?: Acceptance, eventId?: string): Move {

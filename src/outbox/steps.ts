@@ -30,7 +30,7 @@ export const mayRepeat = (provider: ConfiguredProvider | undefined, doubtAgeMs: 
 /** A held message is released once its stream's outcomes are known up to its due time. */
 function holdDelayMs({ reason, until }: StopVerdict, { routes }: Stream, now: number): number {
   if (reason === "stale") return -Math.max(...routes.map(({ staleAfter }) => staleAfter));
-  if (reason === "provider-fault") return 0;
+  if (reason === "provider-fault" || reason === "paused" || reason === "reputation") return 0;
   return until ? until - now : RECHECK_MS;
 }
 

@@ -1,6 +1,7 @@
 import type { Fact } from "./facts.js";
 import type { Policy } from "./rules.js";
 import { type Line, type Stop, type Subject, stopsFor } from "./suppression.js";
+import { isOn, type Switch, switchFor } from "./switches.js";
 
 /** The state of the installation at one moment of the database's clock. */
 export interface Conditions {
@@ -9,6 +10,8 @@ export interface Conditions {
   readTo: Record<string, number | null> | null;
   /** By provider, while it refuses our account: when a message may try again. */
   probeAt: Record<string, number> | null;
+  /** By "name/stream", or "name/*" for all streams. */
+  switches: Record<string, Switch> | null;
 }
 
 export interface Route {
@@ -33,12 +36,14 @@ export interface GateInput {
   allowed: boolean;
   /** The provider to try first, if not the stream's first. */
   prefer?: string;
+  /** When the message was enqueued. Default: now. */
+  createdAt?: number;
 }
 
-export type HoldReason = "stale" | "provider-fault";
+export type HoldReason = "stale" | "provider-fault" | "paused" | "reputation";
 
 export type Verdict =
-  | { verdict: "send"; provider: string; reason?: "degraded" }
+  | { verdict: "send"; provider: string; reason?: "degraded" | `would-${string}`; eventId?: string }
   | {
       verdict: "block" | "hold";
       reason: Stop["reason"] | HoldReason | "not-allowed";
@@ -70,10 +75,35 @@ function chooseRoute({ stream, conditions, prefer }: GateInput): Verdict {
   return { verdict: "send", provider: stale.name, reason: "degraded" };
 }
 
-/** The gate. */
+/** The switch that stops a stream's hand-offs, if any. */
+export function haltOf(stream: Line, conditions: Conditions): "paused" | "reputation" | undefined {
+  if (isOn(conditions, "pause", stream.name)) return "paused";
+  return stream.class === "promotional" && isOn(conditions, "breaker", stream.name) ? "reputation" : undefined;
+}
+
+/** Observe mode covers only mail that was enqueued after it began, so it releases nothing. */
+export function isObserved({
+  stream,
+  conditions,
+  createdAt = conditions.now,
+}: Pick<GateInput, "stream" | "conditions" | "createdAt">): boolean {
+  return (
+    isOn(conditions, "observe", stream.name) && createdAt >= (switchFor(conditions, "observe", stream.name)?.since ?? 0)
+  );
+}
+
+/** The gate. In observe mode, mail that it would have stopped goes with a reason such as "would-block:complaint". */
 export function decide(input: GateInput): Verdict {
   if (!input.allowed) return { verdict: "block", reason: "not-allowed" };
   const { policy, facts, subject, stream, conditions } = input;
   const stop = facts.length > 0 ? stopsFor(policy, facts, subject, stream, conditions.now)[0] : undefined;
-  return stop ?? chooseRoute(input);
+  const observed = isObserved(input);
+  if (stop && !observed) return stop;
+  const halt = haltOf(stream, conditions);
+  if (halt) return { verdict: "hold", reason: halt };
+  const enforced = stop ?? chooseRoute(input);
+  if (!observed || enforced.verdict === "send") return enforced;
+  const route = chooseRoute({ ...input, stream: { ...stream, onStale: "send" } });
+  if (route.verdict !== "send") return route;
+  return { ...route, reason: `would-${enforced.verdict}:${enforced.reason}`, eventId: enforced.eventId };
 }

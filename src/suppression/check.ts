@@ -4,7 +4,8 @@ import { type Queryable, queryOne, sql } from "../db/queryable.js";
 import { recipientIdentity } from "../outbox/mailboxes.js";
 import type { Fact } from "../policy/facts.js";
 import type { Subject } from "../policy/suppression.js";
-import { type Conditions, decide, type Verdict } from "../policy/verdict.js";
+import { type Conditions, decide, isObserved, type Verdict } from "../policy/verdict.js";
+import { newId } from "../util/ids.js";
 import { isoIfSet } from "../util/time.js";
 import { name, opaqueId } from "../util/validate.js";
 import { isAllowed, keysOf } from "./subject.js";
@@ -38,16 +39,27 @@ export async function standingOf(
 
 export function showVerdict(decided: Verdict): CheckResult {
   const { verdict, reason } = decided;
-  if (decided.verdict === "send" || !decided.eventId) return reason ? { verdict, reason } : { verdict };
-  const until = isoIfSet(decided.until);
+  if (!decided.eventId) return reason ? { verdict, reason } : { verdict };
+  const until = decided.verdict === "send" ? undefined : isoIfSet(decided.until);
   return { verdict, reason, eventId: decided.eventId, ...(until && { until }) };
 }
 
+const insertObservation = sql`
+  INSERT INTO postern.observations (id, recipient, event_id, stream, verdict, reason, policy, account)
+  SELECT * FROM json_to_record($1::text::json)
+    AS o(id uuid, recipient uuid, "eventId" uuid, stream text, verdict text, reason text, policy text, account text)`;
+
+/** In observe mode it answers "send", as the gate would, and records what it would have said otherwise. */
 export async function check(core: Core, db: Queryable, input: z.output<typeof checkInput>): Promise<CheckResult> {
+  const { policy } = core.settings;
   const stream = streamNamed(core, input.stream);
   const subject = { ...keysOf(core, input.to), account: input.account ?? null };
-  const standing = await standingOf(db, subject);
-  return showVerdict(
-    decide({ ...standing, policy: core.settings.policy, stream, subject, allowed: isAllowed(core, input.to) }),
-  );
+  const asked = { ...(await standingOf(db, subject)), policy, stream, subject, allowed: isAllowed(core, input.to) };
+  if (isObserved(asked)) {
+    const enforced = decide({ ...asked, createdAt: 0 });
+    await db.query(insertObservation, [
+      JSON.stringify({ ...enforced, ...subject, id: newId(), stream: stream.name, policy: policy.version }),
+    ]);
+  }
+  return showVerdict(decide(asked));
 }

@@ -63,6 +63,7 @@ export async function lift(core: Core, input: z.output<typeof liftInput>, actor:
     const own = facts.find((fact) => fact.eventId === eventId) as Fact;
     const ended = before.filter((fact) => [undefined, ...streams].some((stream) => ends(own, fact, stream)));
     await reconsiderHolds(
+      core,
       tx,
       ended.flatMap(({ recipient }) => recipient ?? []),
     );

@@ -5,7 +5,7 @@ import { PosternError } from "../errors.js";
 import type { Source } from "../intake/feed-page.js";
 import { type PollReport, pollFeed } from "../intake/poller.js";
 import { SECOND, within } from "../util/time.js";
-import { Worker } from "./worker.js";
+import { WORKER_ROLES, Worker, type WorkerRole } from "./worker.js";
 
 /** How long `start` waits to hear whether a new feed takes our credentials. */
 const FIRST_POLL_WAIT_MS = 5 * SECOND;
@@ -59,9 +59,9 @@ export class Lifecycle {
     };
   }
 
-  start(): Promise<void> {
+  start(roles: readonly WorkerRole[] = WORKER_ROLES): Promise<void> {
     this.#started ??= new Promise<void>((started, failed) => {
-      this.#work((worker) => this.#serve(worker, started)).catch((error) => {
+      this.#work((worker) => this.#serve(worker, roles, started)).catch((error) => {
         this.#started = undefined;
         failed(error);
       });
@@ -92,15 +92,15 @@ export class Lifecycle {
     await closeCore(this.#core);
   }
 
-  async #serve(worker: Worker, started: () => void): Promise<void> {
+  async #serve(worker: Worker, roles: readonly WorkerRole[], started: () => void): Promise<void> {
     const core = this.#core;
     await core.db.query(tryAgainNow);
-    const firstPolls = pollAll(core, await neverRead(core), worker.stopping);
+    const firstPolls = pollAll(core, roles.includes("poll") ? await neverRead(core) : [], worker.stopping);
     try {
       await within(FIRST_POLL_WAIT_MS, firstPolls, undefined);
-      await refuseDeadFeed(core);
+      if (roles.includes("poll")) await refuseDeadFeed(core);
       started();
-      await worker.serve();
+      await worker.serve(roles);
     } finally {
       worker.stop();
       await firstPolls.catch(() => undefined);

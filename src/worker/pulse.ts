@@ -17,6 +17,9 @@ export interface Pulse {
   unknown: number | null;
   expiry: number | null;
   quarantine: number | null;
+  journal: number | null;
+  ledgerEnd: number;
+  jobs: Record<string, { dueAt: number; idleAt: number | null }> | null;
 }
 
 const selectPulse = sql<Pulse>`
@@ -31,6 +34,9 @@ const selectPulse = sql<Pulse>`
     (SELECT min(due_at) FROM postern.outbox WHERE state = 'sending') AS leases,
     (SELECT min(due_at) FROM postern.outbox WHERE state = 'unknown') AS unknown,
     (SELECT min(expires_at) FROM postern.outbox WHERE state IN ('held', 'unknown')) AS expiry,
-    (SELECT min(retry_at) FROM postern.quarantine WHERE resolved_at IS NULL) AS quarantine`;
+    (SELECT min(retry_at) FROM postern.quarantine WHERE resolved_at IS NULL) AS quarantine,
+    (SELECT at FROM postern.journal ORDER BY id LIMIT 1) AS journal,
+    (SELECT coalesce(max(seq), 0) FROM postern.ledger) AS "ledgerEnd",
+    (SELECT json_object_agg(name, json_build_object('dueAt', postern.ms(due_at), 'idleAt', state->'idleAt')) FROM postern.jobs) AS jobs`;
 
 export const takePulse = (core: Core): Promise<Pulse> => queryOne(core.db, selectPulse, [[...core.streams.keys()]]);

@@ -1,13 +1,19 @@
 // Every kind of background work, and when it is due.
 import { type Core, feedsOf } from "../core.js";
+import { watchReputation } from "../health/breaker.js";
 import { pollFeed } from "../intake/poller.js";
 import { retryQuarantine } from "../intake/quarantine.js";
+import { followJournal } from "../ledger/follow.js";
+import { announceAlerts } from "../notify/alerts.js";
+import { postChanges } from "../notify/changes.js";
 import { claim } from "../outbox/claim.js";
 import type { Dispatcher } from "../outbox/dispatcher.js";
 import { reapAbandoned, reviewUnknown } from "../outbox/doubt.js";
 import { expireWaiting, releaseFor, releaseHeld } from "../outbox/holds.js";
 import { MINUTE, SECOND } from "../util/time.js";
+import { type Job, runJob } from "./jobs.js";
 import type { Pulse } from "./pulse.js";
+import { tidy } from "./tidy.js";
 
 export interface Task {
   name: string;
@@ -19,6 +25,7 @@ export interface Task {
   spacingMs?: number;
 }
 
+const FOLLOW_AFTER_MS = SECOND;
 const PROBE_SPACING_MS = 5 * SECOND;
 /** During a deploy, another release may still be serving a provider that this one lacks. */
 const ORPHAN_AFTER_MS = MINUTE;
@@ -52,12 +59,32 @@ function releaseTasks(core: Core, { held, conditions }: Pulse): Task[] {
   });
 }
 
-export function upkeepTasks(core: Core, pulse: Pulse, stopping: AbortSignal): Task[] {
+export function outboxTasks(core: Core, pulse: Pulse, stopping: AbortSignal): Task[] {
   return [
     ...releaseTasks(core, pulse),
     { name: "reap", dueAt: pulse.leases, run: () => reapAbandoned(core) },
     { name: "review", dueAt: pulse.unknown, run: () => reviewUnknown(core, stopping) },
     { name: "expire", dueAt: pulse.expiry, run: () => expireWaiting(core) },
+  ];
+}
+
+const JOBS: Job[] = [watchReputation, announceAlerts, tidy];
+
+/** With `eager`, the journal is followed at once. Otherwise notes gather for a moment, and share an entry. */
+export function upkeepTasks(core: Core, pulse: Pulse, eager: boolean): Task[] {
+  const changes = postChanges(pulse.ledgerEnd);
+  const hasNews = core.settings.notify.changes && pulse.jobs?.[changes.name]?.idleAt !== pulse.ledgerEnd;
+  return [
     { name: "quarantine", dueAt: pulse.quarantine, run: () => retryQuarantine(core) },
+    {
+      name: "ledger",
+      dueAt: pulse.journal && pulse.journal + (eager ? 0 : FOLLOW_AFTER_MS),
+      run: () => followJournal(core),
+    },
+    ...[...JOBS, ...(hasNews ? [changes] : [])].map((job) => ({
+      name: job.name,
+      dueAt: pulse.jobs?.[job.name]?.dueAt ?? 0,
+      run: () => runJob(core, job),
+    })),
   ];
 }

@@ -5,10 +5,13 @@ import { safeDescription } from "../log.js";
 import { Dispatcher } from "../outbox/dispatcher.js";
 import { backoffMs, pause, SECOND, within } from "../util/time.js";
 import { takePulse } from "./pulse.js";
-import { pollingTasks, sendingTasks, type Task, upkeepTasks } from "./tasks.js";
+import { outboxTasks, pollingTasks, sendingTasks, type Task, upkeepTasks } from "./tasks.js";
 
 const IDLE_PULSE_MS = 250;
 const EAGER_PULSE_MS = 5;
+
+export const WORKER_ROLES = ["send", "poll"] as const;
+export type WorkerRole = (typeof WORKER_ROLES)[number];
 
 export class Worker {
   readonly #core: Core;
@@ -47,10 +50,10 @@ export class Worker {
   }
 
   /** Works until stopped, through any failure. */
-  async serve(): Promise<void> {
+  async serve(roles: readonly WorkerRole[]): Promise<void> {
     for (let failures = 0; !this.stopping.aborted; ) {
       try {
-        const nextDueMs = await this.#beat(true);
+        const nextDueMs = await this.#beat(roles, false);
         failures = 0;
         await this.#rest(Math.min(nextDueMs, (performance.now() - this.#wokenAt) / 8));
       } catch (error) {
@@ -65,7 +68,7 @@ export class Worker {
   async drain(): Promise<void> {
     try {
       while (!this.stopping.aborted && !this.#failure) {
-        const nextDueMs = await this.#beat(false);
+        const nextDueMs = await this.#beat(["send"], true);
         if (this.#running.size === 0 && !this.#stirred) break;
         await this.#rest(nextDueMs);
       }
@@ -93,15 +96,18 @@ export class Worker {
   }
 
   /** Starts what is due, and returns the time until the next task that is not. */
-  async #beat(polling: boolean): Promise<number> {
+  async #beat(roles: readonly WorkerRole[], draining: boolean): Promise<number> {
     const core = this.#core;
     this.#stirred = false;
     const pulse = await takePulse(core);
     const tasks = [
-      ...sendingTasks(core, pulse, this.#dispatchers),
-      ...upkeepTasks(core, pulse, this.stopping),
-      ...(polling ? pollingTasks(core, pulse, this.stopping) : []),
+      ...(roles.includes("send")
+        ? [...sendingTasks(core, pulse, this.#dispatchers), ...outboxTasks(core, pulse, this.stopping)]
+        : []),
+      ...(roles.includes("poll") ? pollingTasks(core, pulse, this.stopping) : []),
     ];
+    const busy = this.#running.size > 0 || tasks.some(({ dueAt }) => dueAt != null && dueAt <= pulse.conditions.now);
+    tasks.push(...upkeepTasks(core, pulse, draining && !busy));
     let nextDueMs = Number.POSITIVE_INFINITY;
     for (const task of tasks) {
       const dueInMs = (task.dueAt ?? Number.POSITIVE_INFINITY) - pulse.conditions.now;

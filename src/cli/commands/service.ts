@@ -1,8 +1,11 @@
+import { z } from "zod";
 import { loadConfig } from "../../config/load.js";
 import { openCore } from "../../core.js";
-import { SCHEMA_VERSION } from "../../db/migrate.js";
+import { migrationFile, SCHEMA_VERSION } from "../../db/migrate.js";
+import { validate, wholeNumber } from "../../util/validate.js";
 import { globalsOf, report, withCore } from "../bind.js";
 import type { Definitions } from "../catalogue.js";
+import { print } from "../output.js";
 import { scaffold } from "../scaffold.js";
 import { stopRequested } from "../signals.js";
 
@@ -17,23 +20,37 @@ export const commands: Definitions = {
     }),
 
   migrate: (command) =>
-    command.action(async () => {
-      const result = await withCore(command, async () => ({ version: SCHEMA_VERSION }), { migrate: true });
-      report(command, result, ({ version }) => [`The schema is current, at version ${version}.`]);
-    }),
+    command
+      .option("--sql", "print the SQL instead of running it; needs no configuration")
+      .option("--from <version>", "with --sql: the schema version that the database has", "0")
+      .option("--role <name>", "with --sql: also grant this role what Postern needs, and no more")
+      .action(async ({ sql, from, role }: { sql?: boolean; from: string; role?: string }) => {
+        if (sql)
+          return print(
+            migrationFile(validate(wholeNumber(0, SCHEMA_VERSION), from, "invalid_input", ["--from"]), role),
+          );
+        const result = await withCore(command, async () => ({ version: SCHEMA_VERSION }), { migrate: true });
+        report(command, result, ({ version }) => [`The schema is current, at version ${version}.`]);
+      }),
 
   serve: (command) =>
-    command.action(async () => {
-      const stopping = stopRequested();
-      const { startService } = await import("../../service.js");
-      const service = await startService(
-        await openCore({ log: "info", ...(await loadConfig(globalsOf(command).config)) }),
-      );
-      report(command, { url: service.url, smtp: service.smtp }, ({ url, smtp }) => [
-        `Postern is listening on ${url}`,
-        ...Object.entries(smtp).map(([door, address]) => `SMTP ${door} is listening on ${address}`),
-      ]);
-      await stopping;
-      await service.stop();
-    }),
+    command
+      .option("--roles <list>", "what this process does", "http,send,poll")
+      .action(async (options: { roles: string }) => {
+        const stopping = stopRequested();
+        const { SERVICE_ROLES, startService } = await import("../../service.js");
+        const roles = validate(z.array(z.enum(SERVICE_ROLES)), options.roles.split(/\s*,\s*/), "invalid_input", [
+          "--roles",
+        ]);
+        const service = await startService(
+          await openCore({ log: "info", ...(await loadConfig(globalsOf(command).config)) }),
+          roles,
+        );
+        report(command, { url: service.url, smtp: service.smtp }, ({ url, smtp }) => [
+          `Postern is listening on ${url}`,
+          ...Object.entries(smtp).map(([door, address]) => `SMTP ${door} is listening on ${address}`),
+        ]);
+        await stopping;
+        await service.stop();
+      }),
 };

@@ -48,7 +48,7 @@ CREATE TABLE postern.policies (
 
 -- Operator actions that are not about one recipient; those that are, are events.
 CREATE TABLE postern.audit (
-  seq bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+  id uuid PRIMARY KEY,
   at timestamptz NOT NULL DEFAULT postern.now(),
   actor text NOT NULL,
   action text NOT NULL,
@@ -63,5 +63,24 @@ CREATE TABLE postern.providers (
   probe_at timestamptz,
   -- The rate limit that all processes share: when the next hand-off may start.
   next_slot_ms float8 NOT NULL DEFAULT 0
+);
+
+-- pause, observe and breaker. stream is '*' for all; of the two rows that can apply, the newer wins.
+CREATE TABLE postern.switches (
+  name text NOT NULL,
+  stream text NOT NULL,
+  active boolean NOT NULL,
+  since timestamptz NOT NULL,
+  until timestamptz,
+  PRIMARY KEY (name, stream)
+);
+
+-- Work that one process at a time does on a schedule.
+CREATE TABLE postern.jobs (
+  name text PRIMARY KEY,
+  due_at timestamptz NOT NULL DEFAULT postern.now(),
+  fence bigint NOT NULL DEFAULT 0,
+  failures integer NOT NULL DEFAULT 0,
+  state jsonb
 );
 `;

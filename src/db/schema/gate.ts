@@ -10,7 +10,10 @@ BEGIN
   RETURN json_build_object(
     'now', postern.ms(postern.now()),
     'readTo', (SELECT json_object_agg(provider || '/' || name, postern.ms(complete_at)) FROM postern.feeds),
-    'probeAt', (SELECT json_object_agg(name, postern.ms(probe_at)) FROM postern.providers WHERE probe_at IS NOT NULL));
+    'probeAt', (SELECT json_object_agg(name, postern.ms(probe_at)) FROM postern.providers WHERE probe_at IS NOT NULL),
+    'switches', (SELECT json_object_agg(name || '/' || stream,
+                   json_build_object('active', active, 'since', postern.ms(since), 'until', postern.ms(until)))
+                   FROM postern.switches));
 END $$;
 
 -- The facts about an address, its domain and an account, with every lift that could end one of them.
@@ -18,11 +21,20 @@ CREATE FUNCTION postern.facts_for(p_recipient uuid, p_domain uuid, p_account tex
 LANGUAGE plpgsql STABLE SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
   IF NOT EXISTS (SELECT FROM postern.facts WHERE recipient IN (p_recipient, p_domain))
-     AND (p_account IS NULL OR NOT EXISTS (SELECT FROM postern.facts WHERE account = p_account)) THEN
+     AND (p_account IS NULL OR NOT (EXISTS (SELECT FROM postern.facts WHERE account = p_account)
+                                    OR EXISTS (SELECT FROM postern.address_changes WHERE account = p_account))) THEN
     RETURN NULL;
   END IF;
   RETURN (
-    WITH own AS (SELECT * FROM postern.facts WHERE recipient IN (p_recipient, p_domain) OR account = p_account),
+    WITH own AS (
+      SELECT * FROM postern.facts WHERE recipient IN (p_recipient, p_domain) OR account = p_account
+      UNION ALL
+      -- What was said of an address while it was the account's counts as said of the account too.
+      SELECT f.event_id, f.recipient, f.message_id, f.effective_at, f.expires_at, f.lift, f.listed, f.reason, c.account,
+             f.scope, f.stream, f.provider
+        FROM postern.address_changes c
+        JOIN postern.facts f ON f.recipient = c.previous AND f.effective_at <= c.at AND f.account IS NULL
+       WHERE c.account = p_account AND c.previous IS DISTINCT FROM p_recipient),
     related AS (
       SELECT * FROM own
       UNION
@@ -58,7 +70,7 @@ CREATE VIEW postern.message_states AS
 
 -- Stores one content and a message for each of its recipients. A key that is taken raises no error, which
 -- would abort the caller's transaction: the insert waits for the other writer, and its message is returned.
-CREATE FUNCTION postern.enqueue(p_request json, p_content text) RETURNS text
+CREATE FUNCTION postern.enqueue(p_request json, p_content text) RETURNS json
 LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
   r record;
@@ -72,7 +84,7 @@ BEGIN
   SELECT *, greatest(postern.now(), postern.at("scheduledAt")) AS due_at INTO r
     FROM json_to_record(p_request) AS x(stream text, provider text, priority smallint, policy text, key uuid, ref text,
       "contentId" uuid, "contentDigest" uuid, "contentBytes" integer, "scheduledAt" bigint, "expiresAt" bigint,
-      "lifetimeMs" bigint, several boolean, recipients json);
+      "lifetimeMs" bigint, several boolean, conceal boolean, recipients json);
   FOR m IN SELECT * FROM json_to_recordset(r.recipients) AS x(id uuid, recipient uuid, domain uuid, account text, address text)
   LOOP
     slot := CASE WHEN r.key IS NOT NULL THEN 0 END;
@@ -86,24 +98,26 @@ BEGIN
       EXIT WHEN stored;
       SELECT id, state, reason, recipient, account, content_digest AS "contentDigest" INTO earlier
         FROM postern.message_states WHERE key = r.key
-       ORDER BY (recipient = m.recipient OR account = m.account) DESC NULLS LAST, key_slot <> 0 LIMIT 1;
+       ORDER BY (recipient = m.recipient OR account = m.account) DESC NULLS LAST,
+                reason IS NOT DISTINCT FROM 'redirected', key_slot <> 0 LIMIT 1;
       EXIT WHEN NOT r.several OR slot <> 0 OR earlier.recipient = m.recipient OR earlier.account = m.account;
       slot := ('x' || right(m.recipient::text, 12))::bit(48)::bigint + 1;
     END LOOP;
     IF stored THEN
+      IF r.priority = 0 OR NOT any_stored THEN
+        INSERT INTO postern.contents (id, body)
+        VALUES (CASE r.priority WHEN 0 THEN m.id ELSE r."contentId" END, decode(p_content, 'base64'));
+      END IF;
       any_stored := true;
       INSERT INTO postern.outbox (id, recipient, domain, due_at, expires_at, content_bytes, priority, state, stream, provider)
       VALUES (m.id, m.recipient, m.domain, r.due_at,
               coalesce(postern.at(r."expiresAt"), r.due_at + r."lifetimeMs" * interval '1 millisecond'),
               r."contentBytes", r.priority, 'ready', r.stream, r.provider);
-      results := results || json_build_object('facts', postern.facts_for(m.recipient, m.domain, m.account));
+      results := results || json_build_object('facts', CASE WHEN NOT r.conceal THEN postern.facts_for(m.recipient, m.domain, m.account) END);
     ELSE
       results := results || json_build_object('earlier', earlier);
     END IF;
   END LOOP;
-  IF any_stored THEN
-    INSERT INTO postern.contents (id, body) VALUES (r."contentId", decode(p_content, 'base64'));
-  END IF;
-  RETURN json_build_object('conditions', postern.conditions(), 'results', results);
+  RETURN to_json(results);
 END $$;
 `;

@@ -44,7 +44,6 @@ CREATE TABLE postern.events (
 CREATE INDEX events_recipient ON postern.events (recipient, effective_at);
 CREATE INDEX events_message ON postern.events (message_id) WHERE message_id IS NOT NULL;
 CREATE INDEX events_account ON postern.events (account) WHERE account IS NOT NULL;
-CREATE INDEX events_trouble ON postern.events (ingested_at) WHERE conflict OR kind = 'blocked';
 
 -- The projection that the gate reads. It can be rebuilt from events and messages.
 CREATE TABLE postern.facts (
@@ -95,6 +94,8 @@ CREATE TABLE postern.feeds (
   due_at timestamptz NOT NULL DEFAULT postern.now(),
   -- Everything that the feed showed at this time is stored.
   complete_at timestamptz,
+  -- The newest event that the feed has shown.
+  newest_at timestamptz,
   failures integer NOT NULL DEFAULT 0,
   problem text,
   -- New items in a row that could not be read.

@@ -11,6 +11,9 @@ CREATE TABLE postern.messages (
   key uuid,
   content_id uuid NOT NULL,
   content_digest uuid,
+  -- After a change of address: the message that this one took over from, and when it got its address.
+  replaces uuid,
+  addressed_at timestamptz,
   recipient uuid NOT NULL,
   stream text NOT NULL,
   policy text NOT NULL,
@@ -19,10 +22,12 @@ CREATE TABLE postern.messages (
   address bytea
 );
 CREATE UNIQUE INDEX messages_key ON postern.messages (key, key_slot) WHERE key IS NOT NULL;
-CREATE INDEX messages_recipient ON postern.messages (recipient);
+CREATE INDEX messages_recipient ON postern.messages (recipient, created_at);
+CREATE INDEX messages_replaces ON postern.messages (replaces) WHERE replaces IS NOT NULL;
 CREATE INDEX messages_account ON postern.messages (account) WHERE account IS NOT NULL;
 CREATE INDEX messages_ref ON postern.messages (ref) WHERE ref IS NOT NULL;
 
+-- Siblings share a row, under their content_id. Security mail has a row per message, deleted when that ends.
 CREATE TABLE postern.contents (
   id uuid PRIMARY KEY,
   body bytea NOT NULL
@@ -62,6 +67,7 @@ CREATE TABLE postern.transitions (
   attempt integer NOT NULL,
   stage text NOT NULL,
   state text NOT NULL,
+  stream text NOT NULL,
   provider text NOT NULL,
   reason text,
   policy text,
@@ -69,6 +75,53 @@ CREATE TABLE postern.transitions (
   PRIMARY KEY (message_id, seq)
 );
 CREATE INDEX transitions_provider_ref ON postern.transitions (provider_ref) WHERE provider_ref IS NOT NULL;
-CREATE INDEX transitions_trouble ON postern.transitions (at)
-  WHERE state IN ('blocked', 'failed', 'expired') OR reason = 'failover';
+CREATE INDEX transitions_unsent ON postern.transitions (state, message_id)
+  WHERE state IN ('blocked', 'failed', 'expired', 'cancelled');
+
+-- When a stream with a limit per recipient last mailed each one.
+CREATE TABLE postern.allowances (
+  recipient uuid NOT NULL,
+  stream text NOT NULL,
+  sent_ms bigint[] NOT NULL DEFAULT '{}',
+  expires_at timestamptz NOT NULL DEFAULT postern.now(),
+  PRIMARY KEY (recipient, stream)
+);
+
+-- previous is the address that was left. With only_previous, mail to the account's other addresses stays as it is.
+CREATE TABLE postern.address_changes (
+  id uuid PRIMARY KEY,
+  at timestamptz NOT NULL DEFAULT postern.now(),
+  recipient uuid NOT NULL,
+  previous uuid,
+  only_previous boolean NOT NULL,
+  account text NOT NULL,
+  actor text NOT NULL,
+  address bytea
+);
+CREATE INDEX address_changes_account ON postern.address_changes (account, at);
+
+-- What the application says became of the thing that a message is about.
+CREATE TABLE postern.milestones (
+  id uuid PRIMARY KEY,
+  at timestamptz NOT NULL DEFAULT postern.now(),
+  name text NOT NULL,
+  ref text NOT NULL,
+  account text
+);
+CREATE INDEX milestones_ref ON postern.milestones (ref);
+CREATE INDEX milestones_account ON postern.milestones (account) WHERE account IS NOT NULL;
+
+-- What "check" answered in observe mode, for an application that still sends by itself.
+CREATE TABLE postern.observations (
+  id uuid PRIMARY KEY,
+  at timestamptz NOT NULL DEFAULT postern.now(),
+  recipient uuid NOT NULL,
+  event_id uuid,
+  stream text NOT NULL,
+  verdict text NOT NULL,
+  reason text,
+  policy text NOT NULL,
+  account text
+);
+CREATE INDEX observations_recipient ON postern.observations (recipient, at);
 `;

@@ -1,0 +1,3 @@
+import type { Definitions } from "../catalogue.js";
+
+export const commands: Definitions = {};

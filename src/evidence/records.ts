@@ -1,0 +1,60 @@
+// The evidence beside messages and events: milestones, changes of address, observed checks and operators' actions.
+import type { Core } from "../core.js";
+import { sql } from "../db/queryable.js";
+import { iso } from "../util/time.js";
+import { compact, type MessageView, type RecordView } from "./views.js";
+
+export interface RecordFilter {
+  recipient: string | null;
+  account: string | undefined;
+  ref: string | undefined;
+  messages: readonly MessageView[];
+  eventIds: readonly string[];
+  limit: number;
+}
+
+interface Row {
+  type: RecordView["type"];
+  id: string;
+  at: number;
+  name: string;
+  subject: string | null;
+  reason: string | null;
+  actor: string | null;
+  policy: string | null;
+  detail: Buffer | null;
+}
+
+/** Of the switches, those that were thrown while one of the messages was under way. */
+const selectRecords = sql<Row>`
+  (SELECT 'milestone' AS type, id, at, name, ref AS subject, NULL AS reason, NULL AS actor, NULL AS policy, NULL::bytea AS detail
+     FROM postern.milestones WHERE ref = ANY ($3::text[]) OR account = $2 ORDER BY at DESC LIMIT $5)
+  UNION ALL
+  (SELECT 'address-change', id, at, 'changed', account, NULL, actor, NULL, NULL FROM postern.address_changes
+    WHERE account = $2 OR account = ANY ($6::text[]) ORDER BY at DESC LIMIT $5)
+  UNION ALL
+  (SELECT 'observation', id, at, verdict, stream, reason, NULL, policy, NULL FROM postern.observations
+    WHERE recipient = $1 ORDER BY at DESC LIMIT $5)
+  UNION ALL
+  (SELECT 'action', id, at, action, target, NULL, actor, NULL, detail FROM postern.audit
+    WHERE target = ANY ($4::text[]) OR EXISTS (
+      SELECT FROM json_to_recordset($7) AS m(stream text, first timestamptz, last timestamptz)
+       WHERE target IN (m.stream, '*') AND at BETWEEN m.first AND coalesce(m.last, 'infinity'))
+    ORDER BY at DESC LIMIT $5)
+  ORDER BY at`;
+
+function spanOf({ stream, createdAt, expiresAt, decisions }: MessageView): object {
+  return { stream, first: createdAt, last: expiresAt ? undefined : decisions.at(-1)?.at };
+}
+
+export async function loadRecords(
+  core: Core,
+  { recipient, account, ref, messages, eventIds, limit }: RecordFilter,
+): Promise<RecordView[]> {
+  const refs = [ref, ...messages.map((message) => message.ref)].filter(Boolean);
+  const accounts = messages.flatMap((message) => message.account ?? []);
+  const values = [recipient, account, refs, eventIds, limit, accounts, JSON.stringify(messages.map(spanOf))];
+  return (await core.db.query(selectRecords, values)).map(({ at, detail, ...record }) =>
+    compact({ ...record, at: iso(at), note: core.keys.decryptJson<{ note?: string }>(detail, record.id)?.note }),
+  );
+}

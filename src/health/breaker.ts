@@ -1,0 +1,40 @@
+// The reputation breaker: too many bounces or complaints put all of the sender's mail at risk.
+import type { Stream } from "../config/resolve.js";
+import { recordAudit } from "../evidence/audit.js";
+import { isOn } from "../policy/switches.js";
+import { SECOND } from "../util/time.js";
+import type { Job } from "../worker/jobs.js";
+import { turn } from "./switches.js";
+import { type Reputation, takeVitals } from "./vitals.js";
+
+/** Which rate is over its limit, on enough volume. */
+export function overLimit(
+  { reputation: limits }: Stream,
+  { sent, bounces, complaints }: Reputation,
+): "bounce" | "complaint" | undefined {
+  if (!limits || sent < limits.minVolume) return undefined;
+  if (bounces / sent >= limits.bounceRate) return "bounce";
+  return complaints / sent >= limits.complaintRate ? "complaint" : undefined;
+}
+
+export const watchReputation: Job = {
+  name: "reputation",
+  async run(core) {
+    const { conditions, reputation } = await takeVitals(core);
+    for (const stream of core.streams.values()) {
+      const rates = reputation[stream.name];
+      const cause = rates && overLimit(stream, rates);
+      if (!cause || isOn(conditions, "breaker", stream.name)) continue;
+      await core.db.transaction(async (tx) => {
+        await turn(tx, "breaker", stream.name, true);
+        await recordAudit(core, tx, {
+          actor: "postern",
+          action: "trip-breaker",
+          target: stream.name,
+          detail: { cause, ...rates },
+        });
+      });
+    }
+    return { restMs: 30 * SECOND };
+  },
+};

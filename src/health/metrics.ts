@@ -1,0 +1,129 @@
+// Prometheus metrics. They come from the database, so every process reports the whole installation.
+import { Counter, Gauge, Registry } from "prom-client";
+import type { Core } from "../core.js";
+import { SECOND } from "../util/time.js";
+import { statusOf } from "./status.js";
+import { type Count, intakeLag, matching, takeVitals, total } from "./vitals.js";
+
+type Labels = Record<string, string>;
+type Sample = [labels: Labels, value: number];
+
+/** By name: the counted metric, its help, and which label shows each of the count's own. */
+const COUNTERS: Record<string, [metric: string, help: string, labels: Partial<Record<keyof Count, string>>]> = {
+  requested: ["requested", "Messages enqueued.", { stream: "stream" }],
+  transitions: [
+    "state",
+    "Messages that entered a state.",
+    { stream: "stream", provider: "provider", kind: "state", reason: "reason" },
+  ],
+  events: ["event", "Events stored.", { stream: "stream", provider: "provider", kind: "kind", reason: "lane" }],
+  listings: ["listing", "Entries read from providers' own lists.", { provider: "provider", kind: "kind" }],
+  conflicts: ["conflict", "Events that came again with other fields.", { provider: "provider" }],
+  duplicate_events: ["duplicate-event", "Events that were already stored.", { provider: "provider", reason: "lane" }],
+  duplicate_messages: ["duplicate-message", "Enqueues that repeated an idempotency key.", { stream: "stream" }],
+  refused_webhooks: [
+    "refused-webhook",
+    "Webhooks that failed authentication.",
+    { provider: "provider", reason: "reason" },
+  ],
+  milestones: ["milestone", "Reports that became available or were downloaded.", { kind: "milestone" }],
+  observed_checks: [
+    "observed",
+    "Checks recorded in observe mode.",
+    { stream: "stream", kind: "verdict", reason: "reason" },
+  ],
+};
+
+export async function metrics(core: Core): Promise<{ text: string; contentType: string }> {
+  const vitals = await takeVitals(core);
+  const {
+    conditions: { now },
+    counts,
+    queue,
+    quarantine,
+    watermarks,
+  } = vitals;
+  const { alerts, providers, streams } = statusOf(core, vitals);
+  const registry = new Registry();
+  const add = (Type: typeof Counter | typeof Gauge, name: string, help: string, samples: Sample[]): void => {
+    const classed = samples.map(
+      ([labels, value]): Sample => [
+        "stream" in labels ? { ...labels, class: core.streams.get(labels.stream ?? "")?.class ?? "" } : labels,
+        value,
+      ],
+    );
+    const metric = new Type({
+      name: `postern_${name}`,
+      help,
+      labelNames: Object.keys(classed[0]?.[0] ?? {}),
+      registers: [registry],
+    });
+    for (const [labels, value] of classed) metric.inc(labels, value);
+  };
+  const age = (labels: Labels, since: number | null | undefined): Sample[] =>
+    since ? [[labels, (now - since) / SECOND]] : [];
+
+  for (const [name, [metric, help, shown]] of Object.entries(COUNTERS)) {
+    const labelsOf = (row: Count): Labels =>
+      Object.fromEntries(Object.entries(shown).map(([own, label]) => [label, String(row[own as keyof Count])]));
+    add(
+      Counter,
+      `${name}_total`,
+      help,
+      matching(counts.total, { metric }).map((row) => [labelsOf(row), row.count]),
+    );
+  }
+  const waiting = streams.flatMap(({ name: stream }) =>
+    (core.streams.get(stream)?.routes ?? []).map(({ name: provider }) => ({ stream, provider })),
+  );
+  const gauges: Record<string, [help: string, samples: Sample[]]> = {
+    queue_messages: [
+      "Messages that have not ended.",
+      queue.map(({ stream, provider, kind: state, reason, count }) => [{ stream, provider, state, reason }, count]),
+    ],
+    awaiting_outcome: [
+      "Messages that a provider accepted and has reported no final outcome for.",
+      waiting.map((route) => [
+        route,
+        Math.max(
+          0,
+          total(counts.total, { ...route, metric: "state", kind: "accepted" }) -
+            total(counts.total, { ...route, metric: "settled" }),
+        ),
+      ]),
+    ],
+    quarantine_items: [
+      "Unresolved quarantine entries.",
+      quarantine.map(({ provider, reason, count }) => [{ provider, reason }, count]),
+    ],
+    intake_lag_seconds: [
+      "Mean time from an event to its storing, over 15 minutes.",
+      providers.map(({ name: provider }) => [{ provider }, intakeLag(vitals, provider).meanMs / SECOND]),
+    ],
+    projection_lag_seconds: [
+      "Age of the oldest record that the ledger has not reached.",
+      age({}, vitals.unfollowedSince ?? now),
+    ],
+    last_event_age_seconds: [
+      "Time since an event was stored.",
+      providers.flatMap(({ name: provider }) => age({ provider }, watermarks[provider]?.ingestedAt)),
+    ],
+    last_poll_age_seconds: [
+      "Time since the feeds were read to their end.",
+      providers.flatMap(({ name: provider, watermarks: marks }) =>
+        age({ provider }, Date.parse(marks.lastCompletePoll ?? "")),
+      ),
+    ],
+    switch: [
+      "1 while a switch is on.",
+      streams.flatMap((each) =>
+        (["paused", "observing", "tripped"] as const).map(
+          (name): Sample => [{ stream: each.name, switch: name }, Number(each[name])],
+        ),
+      ),
+    ],
+    alert: ["1 for each alert that fires.", alerts.map(({ name, subject }) => [{ alert: name, subject }, 1])],
+  };
+  for (const [name, [help, samples]] of Object.entries(gauges)) add(Gauge, name, help, samples);
+  return { text: await registry.metrics(), contentType: registry.contentType };
+}

@@ -1,0 +1,52 @@
+// GET and HEAD change nothing, since link scanners send them. Any POST that is not the page's own form is one click.
+import type { Core } from "../core.js";
+import { httpStatusOf } from "../errors.js";
+import { KB } from "../limits.js";
+import { readToken } from "../unsubscribe/link.js";
+import { page, preferencesPage } from "../unsubscribe/page.js";
+import { type Choices, choose, preferencesOf } from "../unsubscribe/preferences.js";
+import { readRawBody } from "./body.js";
+import { reportable } from "./problem.js";
+
+const MAX_FORM_BYTES = 64 * KB;
+
+function choicesOf(core: Core, stream: string, form: URLSearchParams): Choices {
+  const offered = [...core.streams.values()].filter(({ unsubscribe }) => unsubscribe);
+  switch (form.get("action")) {
+    case "save": {
+      const shown = offered.filter(({ name }) => form.getAll("shown").includes(name));
+      return new Map(shown.map(({ name }) => [`stream:${name}` as const, form.getAll("stream").includes(name)]));
+    }
+    case "none":
+      // The class covers promotional streams that are added later, too.
+      return new Map(
+        offered.map(({ name, class: kind }) => [kind === "promotional" ? kind : (`stream:${name}` as const), false]),
+      );
+    default:
+      // A link can outlive its stream's name. The wish behind it then covers promotional mail.
+      return new Map([
+        [core.streams.has(stream) ? `stream:${stream}` : "promotional", form.get("action") === "resubscribe"],
+      ]);
+  }
+}
+
+export async function unsubscribeRoute(core: Core, token: string, request: Request): Promise<Response> {
+  const link = readToken(core, token);
+  if (!link)
+    return page(404, "This link does not work", "It may have been cut short. Copy the whole link from the mail.");
+  try {
+    let action: string | null = null;
+    if (request.method === "POST") {
+      const form = new URLSearchParams((await readRawBody(request, MAX_FORM_BYTES)).toString());
+      await choose(core, link, choicesOf(core, link.stream, form));
+      action = form.get("action");
+    }
+    return preferencesPage(await preferencesOf(core, link), link.stream, action === "save" || action === "none");
+  } catch (error) {
+    return page(
+      httpStatusOf(reportable(core.log, error).code),
+      "That did not work",
+      "Nothing was changed. Please try again in a minute.",
+    );
+  }
+}

@@ -1,0 +1,60 @@
+// What an application tells Postern and learns from it, beside sending.
+import { z } from "zod";
+import { streamNamed } from "../core.js";
+import { PosternError } from "../errors.js";
+import { milestoneInput, recordMilestone } from "../evidence/milestones.js";
+import { changesInput, changesResult, readChanges } from "../ledger/changes.js";
+import { catchUp } from "../ledger/follow.js";
+import { addressChangeInput, changeAddress } from "../outbox/address-change.js";
+import { checkInput } from "../suppression/check.js";
+import { recipientKey } from "../suppression/subject.js";
+import { unsubscribeUrl } from "../unsubscribe/link.js";
+import { operation } from "./operation.js";
+
+const recorded = z.object({ id: z.string() });
+
+export const applicationOperations = {
+  changeAddress: operation({
+    summary: "Record an account's new address. Its waiting mail follows, except security mail.",
+    roles: ["send"],
+    route: "POST /accounts/address",
+    input: addressChangeInput,
+    output: recorded,
+    joinsTransaction: true,
+    run: (core, input, { db, actor }) => changeAddress(core, db, input, actor),
+  }),
+  record: operation({
+    summary: "Record that a report is available or was downloaded.",
+    roles: ["send"],
+    route: "POST /milestones",
+    input: milestoneInput,
+    output: recorded,
+    joinsTransaction: true,
+    run: (_, input, { db }) => recordMilestone(db, input),
+  }),
+  unsubscribeUrl: operation({
+    summary: "Make a recipient's link to the unsubscribe page.",
+    roles: ["send"],
+    route: "POST /unsubscribe-url",
+    input: checkInput,
+    output: z.object({ url: z.string() }),
+    joinsTransaction: true,
+    async run(core, { stream: name, to, account = null }) {
+      const stream = streamNamed(core, name);
+      if (stream.unsubscribe)
+        return { url: unsubscribeUrl(core, stream, { recipient: recipientKey(core, to), account }) };
+      throw new PosternError(
+        "invalid_input",
+        `Invalid input. stream: ${name} offers no opt-out; set its \`unsubscribe\` to true.`,
+      );
+    },
+  }),
+  changes: operation({
+    summary: "Read suppression changes and message outcomes, from a cursor.",
+    roles: ["read"],
+    route: "GET /changes",
+    input: changesInput,
+    output: changesResult,
+    run: (core, input) => catchUp(core, 1).then(() => readChanges(core, input)),
+  }),
+};

@@ -1,0 +1,108 @@
+// An account's change of address. It is only recorded here; the claim then sends waiting mail after it, so mail that
+// was in a hand-off or an open transaction at the time follows too.
+import { z } from "zod";
+import type { Core } from "../core.js";
+import { type Queryable, sql } from "../db/queryable.js";
+import { identityOf, type Mailbox } from "../policy/address.js";
+import { keysOf, recipientKey } from "../suppression/subject.js";
+import { newId } from "../util/ids.js";
+import { opaqueId } from "../util/validate.js";
+import { mailbox, recipientIdentity } from "./mailboxes.js";
+
+export const addressChangeInput = z.strictObject({
+  account: opaqueId,
+  to: mailbox,
+  from: recipientIdentity
+    .optional()
+    .describe("The old address. With it, mail to the account's other addresses is left alone."),
+});
+
+const insertChange = sql`
+  WITH given AS (SELECT $1::text::uuid AS id, $2::text AS account, $3::text::uuid AS recipient, nullif($4::text, '')::uuid AS previous),
+  recorded AS (
+    INSERT INTO postern.address_changes (id, account, recipient, previous, only_previous, actor, address)
+    SELECT id, account, recipient, coalesce(previous, (
+             SELECT recipient FROM postern.messages m WHERE m.account = given.account AND m.recipient <> given.recipient
+              ORDER BY created_at DESC LIMIT 1)), previous IS NOT NULL, $5::text, decode($6::text, 'base64')
+      FROM given)
+  -- A hold that is about the old address need not be waited out.
+  UPDATE postern.outbox SET due_at = least(due_at, postern.now()) WHERE id IN (
+    SELECT id FROM postern.outbox
+     WHERE state = 'held' AND reason IN ('ambiguous', 'bounce-transient')
+       AND id IN (SELECT id FROM postern.messages WHERE account = $2::text) FOR UPDATE SKIP LOCKED)`;
+
+export async function changeAddress(
+  core: Core,
+  db: Queryable,
+  { account, to, from }: z.output<typeof addressChangeInput>,
+  actor: string,
+): Promise<{ id: string }> {
+  const id = newId();
+  const recipient = recipientKey(core, identityOf(to.address) as string);
+  await db.query(insertChange, [
+    id,
+    account,
+    recipient,
+    from ? recipientKey(core, from) : "",
+    actor,
+    core.keys.encryptJson(to, id),
+  ]);
+  core.wake();
+  return { id };
+}
+
+/**
+ * For a message `m`: the newest change since it was addressed, unless that leads back to its own address. A redirected
+ * message was addressed by the change that it followed, so it follows a chain of changes to its end.
+ */
+export const addressChangeFor = sql`
+  SELECT CASE WHEN c.recipient <> m.recipient THEN c.id END FROM postern.address_changes c
+   WHERE c.account = m.account AND c.at >= coalesce(m.addressed_at, m.created_at) AND (NOT c.only_previous OR c.previous = m.recipient)
+   ORDER BY c.at DESC, c.id DESC LIMIT 1`;
+
+const selectChanges = sql<{
+  id: string;
+  address: Buffer | null;
+}>`SELECT id, address FROM postern.address_changes WHERE id = ANY ($1::uuid[])`;
+
+/** The successor keeps the content, the key and the expiry. Its slot is negative, which no sibling's is. */
+const insertSuccessors = sql`
+  WITH successor AS (
+    SELECT * FROM json_to_recordset($1) AS s(id uuid, replaces uuid, change uuid, recipient uuid, domain uuid, address text)),
+  messages AS (
+    INSERT INTO postern.messages
+      (id, created_at, addressed_at, key, key_slot, content_id, content_digest, replaces, recipient, stream, policy, account, ref, address)
+    SELECT s.id, m.created_at, c.at + interval '1 millisecond', m.key, -1 - ('x' || right(s.id::text, 12))::bit(48)::bigint, m.content_id,
+           m.content_digest, m.id, s.recipient, m.stream, m.policy, m.account, m.ref, decode(s.address, 'base64')
+      FROM successor s JOIN postern.messages m ON m.id = s.replaces JOIN postern.address_changes c ON c.id = s.change)
+  INSERT INTO postern.outbox (id, recipient, domain, due_at, expires_at, content_bytes, priority, state, stream, provider)
+  SELECT s.id, s.recipient, s.domain, o.due_at, o.expires_at, o.content_bytes, o.priority, 'ready', o.stream, o.provider
+    FROM successor s JOIN postern.outbox o ON o.id = s.replaces`;
+
+/** Queues a successor at the new address for each message. Call before they leave the queue. */
+export async function redirect(
+  core: Core,
+  tx: Queryable,
+  messages: readonly { id: string; addressChange: string | null }[],
+): Promise<void> {
+  if (messages.length === 0) return;
+  const changes = await tx.query(selectChanges, [messages.map(({ addressChange }) => addressChange)]);
+  const mailboxes = new Map(changes.map(({ id, address }) => [id, core.keys.decryptJson<Mailbox>(address, id)]));
+  const successors = messages.flatMap(({ id: replaces, addressChange: change }) => {
+    const to = mailboxes.get(change ?? "");
+    const id = newId();
+    // Without it the new address has been erased, and the mail has nowhere to go.
+    return to
+      ? [
+          {
+            id,
+            replaces,
+            change,
+            ...keysOf(core, identityOf(to.address) as string),
+            address: core.keys.encryptJson(to, id),
+          },
+        ]
+      : [];
+  });
+  await tx.query(insertSuccessors, [JSON.stringify(successors)]);
+}

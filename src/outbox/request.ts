@@ -1,0 +1,101 @@
+// Turns a checked message into the arguments of postern.enqueue: hashed, encrypted and ready to store.
+import type { Stream } from "../config/resolve.js";
+import { type Core, streamNamed } from "../core.js";
+import { PosternError } from "../errors.js";
+import { LIMITS, MB } from "../limits.js";
+import { identityOf, type Mailbox } from "../policy/address.js";
+import { keysOf } from "../suppression/subject.js";
+import { newId } from "../util/ids.js";
+import { packContent } from "./content.js";
+import type { NewMessage } from "./input.js";
+
+export interface Recipient {
+  id: string;
+  mailbox: Mailbox;
+  identity: string;
+  recipient: string;
+  domain: string;
+  account: string | null;
+}
+
+export interface Request {
+  stream: Stream;
+  recipients: Recipient[];
+  /** Each recipient is keyed by itself. */
+  several: boolean;
+  key: string | undefined;
+  contentDigest: string | undefined;
+  scheduledAt: number;
+  arguments: [request: string, content: string];
+}
+
+/** What an object in storage is taken to weigh, when a claim decides how much content to hold at once. */
+const OBJECT_BYTES = 4 * MB;
+
+const refusal = (problem: string): PosternError => new PosternError("invalid_input", `Invalid input. ${problem}.`);
+
+/** Each address once. The account is the first one's: a copied accountant's opt-out is not the customer's. */
+function recipientsOf(core: Core, { to, cc = [], bcc = [], account }: NewMessage): [Recipient, ...Recipient[]] {
+  const unique = new Map<string, Recipient>();
+  for (const mailbox of [...to, ...cc, ...bcc]) {
+    const identity = identityOf(mailbox.address) as string;
+    if (unique.has(identity)) continue;
+    const owner = unique.size === 0 ? (account ?? null) : null;
+    unique.set(identity, { id: newId(), mailbox, identity, account: owner, ...keysOf(core, identity) });
+  }
+  const [first, ...others] = unique.values();
+  if (first && unique.size <= LIMITS.recipients) return [first, ...others];
+  throw refusal(`to: give 1 to ${LIMITS.recipients} recipients, counting cc and bcc`);
+}
+
+/** A sender may attach only from the listed buckets, whatever else Postern's credentials can read. */
+function countObjects({ settings: { storage } }: Core, { attachments = [] }: NewMessage): number {
+  const urls = attachments.flatMap(({ object }) => object?.url ?? []);
+  for (const url of urls) {
+    const [bucket = "", ...key] = url.split("/").slice(2);
+    if (!storage?.buckets.includes(bucket))
+      throw refusal("attachments: an object's bucket is not in storage.buckets; add it there");
+    if (key.some((part) => /^\.\.?$/.test(part)) || !url.isWellFormed())
+      throw refusal('attachments: an object\'s key has a part "." or "..", or broken Unicode');
+  }
+  return urls.length;
+}
+
+export function requestOf(core: Core, message: NewMessage): Request {
+  const { keys } = core;
+  const { idempotencyKey, ref, scheduledAt, expiresAt } = message;
+  const stream = streamNamed(core, message.stream);
+  const recipients = recipientsOf(core, message);
+  const several = recipients.length > 1 || message.shown !== undefined;
+  const content = packContent(message, stream, several);
+  const contentId = recipients[0].id;
+  const contentDigest = idempotencyKey && keys.hash("content", content);
+  const key = idempotencyKey && keys.hash("idempotency", `${stream.name}\0${idempotencyKey}`);
+  const request = {
+    ...{ key, ref, scheduledAt, expiresAt, several, contentId, contentDigest },
+    stream: stream.name,
+    provider: stream.routes[0].name,
+    priority: stream.priority,
+    lifetimeMs: stream.expiresAfter,
+    conceal: stream.conceal,
+    policy: core.settings.policy.version,
+    contentBytes: content.length + countObjects(core, message) * OBJECT_BYTES,
+    recipients: recipients.map(({ id, recipient, domain, account, mailbox }) => ({
+      id,
+      recipient,
+      domain,
+      account,
+      address: keys.encryptJson(mailbox, id),
+    })),
+  };
+  const sealed = keys.encrypt(content, `content ${contentId}`).toString("base64");
+  return {
+    stream,
+    recipients,
+    several,
+    key,
+    contentDigest,
+    scheduledAt: scheduledAt ?? 0,
+    arguments: [JSON.stringify(request), sealed],
+  };
+}

@@ -1,0 +1,27 @@
+export type SwitchName = "pause" | "observe" | "breaker";
+
+export const ALL_STREAMS = "*";
+
+export interface Switch {
+  active: boolean;
+  /** When it was last turned on or off. */
+  since: number;
+  until: number | null;
+}
+
+interface Switchboard {
+  now: number;
+  switches: Record<string, Switch> | null;
+}
+
+/** Of a stream's own setting and the one for all streams, the newer. */
+export function switchFor({ switches }: Switchboard, name: SwitchName, stream: string): Switch | undefined {
+  if (!switches) return undefined;
+  const [own, all] = [switches[`${name}/${stream}`], switches[`${name}/${ALL_STREAMS}`]];
+  return own && (!all || own.since >= all.since) ? own : all;
+}
+
+export function isOn(board: Switchboard, name: SwitchName, stream: string): boolean {
+  const found = switchFor(board, name, stream);
+  return found?.active === true && (found.until === null || found.until > board.now);
+}

@@ -1,0 +1,18 @@
+import type { Queryable } from "../db/queryable.js";
+import { duration } from "../util/time.js";
+import { validate } from "../util/validate.js";
+
+/** Runs ahead of the real clock, in this process and in the database, which has one function that tells the time. */
+export class FakeClock {
+  #aheadMs = 0;
+
+  readonly now = (): number => Date.now() + this.#aheadMs;
+
+  async advance(db: Queryable, by: string): Promise<void> {
+    this.#aheadMs += validate(duration, by);
+    await db.query({
+      text: `CREATE OR REPLACE FUNCTION postern.now() RETURNS timestamptz LANGUAGE sql STABLE
+             RETURN date_trunc('milliseconds', statement_timestamp()) + interval '${this.#aheadMs} milliseconds'`,
+    });
+  }
+}

@@ -1,0 +1,15 @@
+import { sql } from "../db/queryable.js";
+import { HOUR } from "../util/time.js";
+import type { Job } from "./jobs.js";
+
+const dropOld = sql`
+  WITH allowances AS (DELETE FROM postern.allowances WHERE expires_at < postern.now())
+  DELETE FROM postern.counts
+   WHERE (grain = 'minute' AND bucket < postern.now() - interval '2 days')
+      OR (grain = 'hour' AND bucket < postern.now() - interval '90 days')`;
+
+/** Drops working rows that nothing reads any more. None of them is evidence. */
+export const tidy: Job = {
+  name: "tidy",
+  run: (core) => core.db.query(dropOld).then(() => ({ restMs: HOUR })),
+};
