@@ -366,7 +366,7 @@ describe("Explainable", () => {
   test.each(["events", "messages", "transitions", "audit", "policies"])("%s cannot be changed", async (table) => {
     const { send, webhook, event, sql } = await harness();
     await webhook(event("delivered", { messageId: (await send()).id }));
-    await sql("INSERT INTO postern.audit (actor, action) VALUES ('a', 'b')");
+    await sql("INSERT INTO postern.audit (id, actor, action) VALUES (gen_random_uuid(), 'a', 'b')");
     const column = { audit: "actor", policies: "version", messages: "stream" }[table] ?? "provider";
     for (const change of [
       `DELETE FROM postern.${table}`,

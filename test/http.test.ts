@@ -42,8 +42,22 @@ test("every route refuses a missing, wrong or weaker token", async () => {
     }
   }
   expect(Object.values(paths).flatMap(Object.keys)).toHaveLength(Object.keys(operations).length);
-  expect(allowed.send.sort()).toEqual(["check", "enqueue", "message"]);
-  expect(allowed.read.sort()).toEqual(["check", "explain", "message", "snapshot", "status"]);
+  expect(allowed.send.sort()).toEqual([
+    "cancel",
+    "changeAddress",
+    "check",
+    "enqueue",
+    "enqueueMany",
+    "message",
+    "record",
+    "unsubscribeUrl",
+  ]);
+  expect(allowed.read).toEqual(
+    expect.arrayContaining(["changes", "check", "explain", "message", "quarantine", "snapshot", "status"]),
+  );
+  // The only POSTs that `read` may make are look-ups, which keep addresses out of URLs.
+  const readsByPost = allowed.read.filter((name) => operations[name].route.startsWith("POST"));
+  expect(readsByPost.sort()).toEqual(["check", "explain"]);
 });
 
 test("the OpenAPI document describes inputs and results", async () => {

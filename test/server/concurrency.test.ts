@@ -2,9 +2,11 @@
 import { randomUUID } from "node:crypto";
 import pg from "pg";
 import { expect, onTestFinished, test } from "vitest";
-import { projectWith, startServer } from "../support/cli.js";
-import { signedRequest } from "../support/generic.js";
-import { harness, receipt } from "../support/harness.js";
+import { createPostern } from "../../src/index.js";
+import { cli, projectWith, startServer } from "../support/cli.js";
+import { emptyDatabase, query } from "../support/database.js";
+import { genericProvider, signedRequest } from "../support/generic.js";
+import { configFor, harness, receipt } from "../support/harness.js";
 
 async function begun(url, isolation = "READ COMMITTED") {
   const client = new pg.Client(url);
@@ -132,13 +134,54 @@ test("a result is recorded even if every connection breaks during the hand-off",
   expect(remote.calls).toHaveLength(1);
 });
 
-test("a role without the right to change the schema can start and work", async () => {
-  const { url, open, sql, remote } = await harness();
+test("migrate --sql sets up a least-privilege role that can work and cannot rewrite evidence", async () => {
+  const url = await emptyDatabase();
   const username = `postern_${randomUUID().slice(0, 8)}`;
-  await sql(`CREATE ROLE ${username} LOGIN; GRANT USAGE ON SCHEMA postern TO ${username};
-             GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA postern TO ${username}`);
-  const { postern } = await open({ database: Object.assign(new URL(url), { username }).href });
-  await postern.enqueue(receipt());
+  await query(url, `CREATE ROLE ${username} LOGIN`);
+  await query(url, (await cli(["migrate", "--sql", "--role", username])).stdout);
+  const limited = Object.assign(new URL(url), { username }).href;
+  const remote = await genericProvider();
+  const postern = await createPostern(configFor(limited, remote.settings));
+  onTestFinished(() => postern.stop());
+  await postern.enqueueMany([receipt(), receipt({ stream: "resets" })]);
   await postern.run();
-  expect(remote.mail).toHaveLength(1);
+  await postern.suppress({ address: "ann@example.com", note: "asked" });
+  await postern.pause({ note: "test" });
+  expect([
+    remote.mail.length,
+    (await postern.status()).alerts,
+    await query(url, "SELECT FROM postern.jobs WHERE failures > 0"),
+  ]).toEqual([2, [], []]);
+  for (const change of ["ALTER TABLE postern.events DISABLE TRIGGER ALL", "DELETE FROM postern.events"]) {
+    await expect(query(limited, change)).rejects.toMatchObject({ code: "42501" });
+  }
+});
+
+test("a change that commits late is not skipped by the feed", async () => {
+  const { postern, url } = await harness();
+  await postern.suppress({ address: "@example.com", note: "x" });
+  const slow = await begun(url);
+  await postern.enqueue(receipt({ ref: "slow" }), { tx: slow });
+  await postern.enqueue(receipt({ ref: "quick" }));
+  const first = await postern.changes();
+  await slow.query("COMMIT");
+  const second = await postern.changes({ cursor: first.cursor });
+  expect([first, second].map(({ changes }) => changes.flatMap(({ ref }) => ref ?? []))).toEqual([["quick"], ["slow"]]);
+});
+
+test("serve --roles splits the work across processes", async () => {
+  const { settings, remote, event, postern, verdict } = await harness({ provider: { poll: { every: "100ms" } } });
+  const cwd = projectWith(settings);
+  const { id } = await postern.enqueue(receipt({ to: "bob@example.com" }));
+  remote.feed.push(event("bounce-permanent"));
+  const [http, poll] = await Promise.all([startServer(cwd, "--roles", "http"), startServer(cwd, "--roles", "poll")]);
+  await expect.poll(verdict).toMatchObject({ verdict: "block" });
+  const statuses = [
+    fetch(signedRequest([], { base: http.url })),
+    fetch(signedRequest([], { base: poll.url })),
+    fetch(`${poll.url}/readyz`),
+  ];
+  expect([(await Promise.all(statuses)).map(({ status }) => status), remote.calls]).toEqual([[200, 404, 200], []]);
+  await startServer(cwd, "--roles", "send");
+  await expect.poll(() => remote.mail).toMatchObject([{ id }]);
 });

@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { onTestFinished } from "vitest";
 import { openCore } from "../../src/core.js";
 import { createLibrary } from "../../src/library.js";
-import { parseDuration } from "../../src/util/time.js";
+import { FakeClock } from "../../src/testing/clock.js";
 import { emptyDatabase, query } from "./database.js";
 import { genericProvider, signedRequest } from "./generic.js";
 
@@ -28,22 +28,6 @@ export const configFor = (database, provider, overrides = {}) => ({
   ...overrides,
 });
 
-/** Moves the database's clock and this process's together. */
-function fakeClock(url) {
-  let offset = 0;
-  return {
-    now: () => Date.now() + offset,
-    async advance(by) {
-      offset += parseDuration(by);
-      await query(
-        url,
-        `CREATE OR REPLACE FUNCTION postern.now() RETURNS timestamptz LANGUAGE sql STABLE
-         RETURN date_trunc('milliseconds', statement_timestamp()) + interval '${offset} milliseconds'`,
-      );
-    },
-  };
-}
-
 export const receipt = (fields = {}) => ({
   stream: "receipts",
   to: "ann@example.com",
@@ -59,7 +43,8 @@ export const receipt = (fields = {}) => ({
 export async function harness({ provider = {}, config = {}, fresh = true } = {}) {
   const url = await emptyDatabase();
   const remote = await genericProvider();
-  const clock = fakeClock(url);
+  const fake = new FakeClock();
+  const clock = { now: fake.now, advance: (by) => fake.advance({ query: ({ text }) => query(url, text) }, by) };
   const settings = configFor(url, provider.type ? provider : { ...remote.settings, ...provider }, config);
 
   /** Another process on the same database. */
