@@ -2,6 +2,7 @@
 import type { Core } from "../core.js";
 import { httpStatusOf } from "../errors.js";
 import { KB } from "../limits.js";
+import type { Scope } from "../policy/vocabulary.js";
 import { readToken } from "../unsubscribe/link.js";
 import { page, preferencesPage } from "../unsubscribe/page.js";
 import { type Choices, choose, preferencesOf } from "../unsubscribe/preferences.js";
@@ -10,22 +11,22 @@ import { reportable } from "./problem.js";
 
 const MAX_FORM_BYTES = 64 * KB;
 
+const scopeOf = (stream: string): Scope => `stream:${stream}`;
+
 function choicesOf(core: Core, stream: string, form: URLSearchParams): Choices {
   const offered = [...core.streams.values()].filter(({ unsubscribe }) => unsubscribe);
   switch (form.get("action")) {
     case "save": {
       const shown = offered.filter(({ name }) => form.getAll("shown").includes(name));
-      return new Map(shown.map(({ name }) => [`stream:${name}` as const, form.getAll("stream").includes(name)]));
+      return new Map(shown.map(({ name }) => [scopeOf(name), form.getAll("stream").includes(name)]));
     }
     case "none":
       // The class covers promotional streams that are added later, too.
-      return new Map(
-        offered.map(({ name, class: kind }) => [kind === "promotional" ? kind : (`stream:${name}` as const), false]),
-      );
+      return new Map(offered.map(({ name, class: kind }) => [kind === "promotional" ? kind : scopeOf(name), false]));
     default:
       // A link can outlive its stream's name. The wish behind it then covers promotional mail.
-      return new Map([
-        [core.streams.has(stream) ? `stream:${stream}` : "promotional", form.get("action") === "resubscribe"],
+      return new Map<Scope, boolean>([
+        [core.streams.has(stream) ? scopeOf(stream) : "promotional", form.get("action") === "resubscribe"],
       ]);
   }
 }
