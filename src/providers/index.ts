@@ -1,6 +1,18 @@
 // "postern/providers": the contract and the shared pieces, for writing an adapter.
 export * from "./contract.js";
-export { type Answer, byStatus, type Call, readOverHttp, sendOverHttp } from "./shared/http.js";
-export { judgeFailure, readItem } from "./shared/reading.js";
-export { hasBasicAuth, isFresh, signedByAny, standardWebhook } from "./shared/webhook.js";
+export { Api, type ApiOptions } from "./shared/api.js";
+export { type Answer, byIdOrStatus, byStatus, type Call, jsonOf, readOverHttp, sendOverHttp } from "./shared/http.js";
+export { eventKey, judged, listRow, type Meaning, NOT_EVIDENCE, tableOf, type Word } from "./shared/meaning.js";
+export { messageWalk, type SentMessage } from "./shared/message-walk.js";
+export { itemsOf, judgeFailure, readItem, readPage, textAt, timeText, unixSeconds } from "./shared/reading.js";
+export { type Entry, removeEntries } from "./shared/unlist.js";
+export {
+  basicWebhook,
+  bodyHmacWebhook,
+  hasBasicAuth,
+  isFresh,
+  signedByAny,
+  signedByAnyKey,
+  standardWebhook,
+} from "./shared/webhook.js";
 export { type Window, type WindowPage, windowFeed } from "./shared/window-feed.js";

@@ -3,10 +3,21 @@ import type { Adapter } from "./contract.js";
 
 /** Each adapter is loaded only when a configuration names it. */
 const ADAPTERS = {
+  brevo: () => import("./brevo/index.js"),
   custom: () => import("./custom/index.js"),
   generic: () => import("./generic/index.js"),
+  mailersend: () => import("./mailersend/index.js"),
   mailgun: () => import("./mailgun/index.js"),
+  mailjet: () => import("./mailjet/index.js"),
+  mailtrap: () => import("./mailtrap/index.js"),
+  mandrill: () => import("./mandrill/index.js"),
+  postal: () => import("./postal/index.js"),
+  postmark: () => import("./postmark/index.js"),
+  resend: () => import("./resend/index.js"),
+  sendgrid: () => import("./sendgrid/index.js"),
+  ses: () => import("./ses/index.js"),
   smtp: () => import("./smtp/index.js"),
+  sparkpost: () => import("./sparkpost/index.js"),
 };
 
 export type ProviderType = keyof typeof ADAPTERS;

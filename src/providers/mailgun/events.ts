@@ -1,47 +1,38 @@
 import { z } from "zod";
 import { parseJson } from "../../util/json.js";
 import type { ProviderEvent, Reading } from "../contract.js";
+import { listRow, type Meaning, NOT_EVIDENCE, tableOf } from "../shared/meaning.js";
+import { TAG_VARIABLE } from "../shared/message.js";
 import {
   judgeFailure,
   lenient,
   optionalText,
   readItem,
+  replyOf,
   textOrNumber,
   timeText,
   unixSeconds,
   withoutBrackets,
 } from "../shared/reading.js";
-import { TAG_VARIABLE } from "./settings.js";
 
-type Meaning = Pick<ProviderEvent, "kind" | "list" | "discard">;
-
-const NOT_EVIDENCE: Meaning = { kind: "ignore", discard: true };
-
-const EVENTS = new Map<string, Meaning>([
-  ["accepted", { kind: "ignore" }],
-  ["delivered", { kind: "delivered" }],
-  ["complained", { kind: "complaint" }],
-  ["unsubscribed", { kind: "unsubscribe" }],
-  ["rejected", { kind: "dropped" }],
-  ...["opened", "clicked", "stored", "list_member_uploaded", "list_member_upload_error", "list_uploaded"].map(
-    (name) => [name, NOT_EVIDENCE] as const,
-  ),
-]);
+const eventMeaning = tableOf<Meaning>({
+  accepted: { kind: "ignore" },
+  delivered: { kind: "delivered" },
+  complained: { kind: "complaint" },
+  unsubscribed: { kind: "unsubscribe" },
+  rejected: { kind: "dropped" },
+  "opened|clicked|stored|list_member_uploaded|list_member_upload_error|list_uploaded": NOT_EVIDENCE,
+});
 
 /** "Permanent" failures that say nothing new about the address, by `reason` or by Mailgun's own code. */
-const NOT_BOUNCES = new Map<string | undefined, Meaning>([
-  ["suppress-bounce", { kind: "dropped", list: "bounce-permanent" }],
-  ["suppress-unsubscribe", { kind: "dropped", list: "unsubscribe" }],
-  ["suppress-complaint", { kind: "dropped", list: "complaint" }],
-  ["605", { kind: "dropped", list: "bounce-permanent" }],
-  ["606", { kind: "dropped", list: "unsubscribe" }],
-  ["607", { kind: "dropped", list: "complaint" }],
-  ["625", { kind: "dropped" }],
-  ["old", { kind: "bounce-transient" }],
-  ["602", { kind: "bounce-transient" }],
-  ["espblock", { kind: "blocked" }],
-  ["blacklisted", { kind: "blocked" }],
-]);
+const notABounce = tableOf<Meaning>({
+  "suppress-bounce|605": { kind: "dropped", list: "bounce-permanent" },
+  "suppress-unsubscribe|606": { kind: "dropped", list: "unsubscribe" },
+  "suppress-complaint|607": { kind: "dropped", list: "complaint" },
+  625: { kind: "dropped" },
+  "old|602": { kind: "bounce-transient" },
+  "espblock|blacklisted": { kind: "blocked" },
+});
 
 export const LISTS = { bounces: "bounce-permanent", complaints: "complaint", unsubscribes: "unsubscribe" } as const;
 export type List = keyof typeof LISTS;
@@ -82,23 +73,17 @@ function tagOf(variables: unknown): string | undefined {
   return optionalText.parse((variables as Record<string, unknown> | null)?.[TAG_VARIABLE]);
 }
 
-/** The reply as the server gave it: Mailgun keeps its codes in fields of their own. */
-function replyOf(code = "", status = "", text = ""): string {
-  const missing = [/^[45]\d\d$/.test(code) ? code : "", status].filter((part) => !text.includes(part));
-  return [...missing, text].join(" ").trim();
-}
-
 function failureOf({ severity, reason, "delivery-status": delivery }: Event): Omit<ProviderEvent, "id"> {
   const diagnostic = replyOf(delivery?.code, delivery?.["enhanced-code"], delivery?.message ?? delivery?.description);
   const stated = { diagnostic, status: delivery?.["enhanced-code"] };
   if (severity ? severity !== "permanent" : delivery?.["retry-seconds"]) return { ...stated, kind: "deferred" };
-  const other = NOT_BOUNCES.get(reason) ?? NOT_BOUNCES.get(delivery?.code);
+  const other = notABounce(reason) ?? notABounce(delivery?.code);
   if (other) return { ...stated, ...other };
   return judgeFailure(reason === "bounce" ? "bounce-permanent" : "undetermined", diagnostic);
 }
 
 function toEvent(item: Event): ProviderEvent | undefined {
-  const meaning = item.event === "failed" ? failureOf(item) : EVENTS.get(item.event);
+  const meaning = item.event === "failed" ? failureOf(item) : eventMeaning(item.event);
   if (!meaning) return undefined;
   const providerId = withoutBrackets(item.message?.headers["message-id"]);
   const occurredAt = item.timestamp ?? item["@timestamp"];
@@ -114,10 +99,8 @@ function toEvent(item: Event): ProviderEvent | undefined {
   };
 }
 
-function toListed(list: (typeof LISTS)[List], item: z.output<typeof row>): ProviderEvent {
-  const meaning = list === "bounce-permanent" ? judgeFailure(list, replyOf(item.code, "", item.error)) : { kind: list };
-  return { id: `${list} ${item.created_at}`, recipient: item.address, occurredAt: item.created_at, list, ...meaning };
-}
+const toListed = (list: List, item: z.output<typeof row>): ProviderEvent =>
+  listRow(LISTS[list], item.address, item.created_at, replyOf(item.code, "", item.error));
 
 interface Envelope {
   "event-data"?: unknown;
@@ -137,7 +120,7 @@ export function parse(body: Buffer, list?: List): Reading[] {
   const items: unknown[] = Array.isArray(json?.items) ? json.items : [json?.["event-data"] ?? json];
   return items.flatMap((item) =>
     typeof item === "object" && item !== null && "address" in item
-      ? readItem(row, item, (read) => toListed(LISTS[list ?? listOf(item, json?.paging?.first)], read))
+      ? readItem(row, item, (read) => toListed(list ?? listOf(item, json?.paging?.first), read))
       : readItem(event, item, toEvent),
   );
 }

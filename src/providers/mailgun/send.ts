@@ -4,8 +4,9 @@ import { formatMailbox } from "../../policy/address.js";
 import { SECOND } from "../../util/time.js";
 import type { OutgoingMessage, SendResult } from "../contract.js";
 import { type Answer, byStatus, jsonOf, retryAfterMs, sendOverHttp, succeeded } from "../shared/http.js";
+import { TAG_VARIABLE } from "../shared/message.js";
 import { withoutBrackets } from "../shared/reading.js";
-import { type Settings, TAG_VARIABLE } from "./settings.js";
+import type { Settings } from "./settings.js";
 
 const accepted = z.object({ id: z.string().min(1) });
 

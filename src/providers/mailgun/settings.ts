@@ -5,9 +5,6 @@ import { basicCredential, rotating, secret } from "../shared/webhook.js";
 
 const HOSTS = { us: "https://api.mailgun.net", eu: "https://api.eu.mailgun.net" };
 
-/** The user variable that carries our tag. */
-export const TAG_VARIABLE = "postern";
-
 export const settings = z
   .strictObject({
     domain: z.string().regex(/^[\w.-]+$/, 'must be the sending domain, such as "mg.example.com"'),

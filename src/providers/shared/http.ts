@@ -35,13 +35,17 @@ const dispatcher = new Agent({
     }),
 });
 
-export async function call({ url, method, query = {}, headers, json, body, signal }: Call): Promise<Answer> {
+export function targetOf({ url, query = {} }: Pick<Call, "url" | "query">): URL {
   const target = new URL(url);
   for (const [name, value] of Object.entries(query)) {
     if (value !== undefined) target.searchParams.set(name, String(value));
   }
+  return target;
+}
+
+export async function call({ url, method, query, headers, json, body, signal }: Call): Promise<Answer> {
   const payload = json === undefined ? body : JSON.stringify(json);
-  const answer = await request(target, {
+  const answer = await request(targetOf({ url, query }), {
     dispatcher,
     signal,
     method: method ?? (payload === undefined ? "GET" : "POST"),
@@ -92,6 +96,14 @@ export function byStatus(answer: Answer, { retry, fault }: StatusTable): SendRes
   return { status: answer.status >= 400 && answer.status < 500 ? "failed" : "unknown" };
 }
 
+/** Only a 429 is a certain "not now". Any 5xx can come from a proxy, after the mail was taken. */
+export const USUAL_STATUSES: StatusTable = { retry: [429], fault: [401, 402, 403, 404, 405] };
+
+/** A success counts only with the provider's id for the mail: without one, something else may have answered. */
+export function byIdOrStatus(answer: Answer, providerId: string | undefined, table = USUAL_STATUSES): SendResult {
+  return succeeded(answer) && providerId ? { status: "accepted", providerId } : byStatus(answer, table);
+}
+
 /** Makes a send call and lets `sort` judge the answer. Any result but `accepted` keeps the answer as its detail. */
 export async function sendOverHttp(sending: Call, sort: (answer: Answer) => SendResult): Promise<SendResult> {
   let answer: Answer;
@@ -112,11 +124,26 @@ export function feedErrorOf(answer: Answer): FeedError {
   return new FeedError(answer.status === 429 ? "rate-limited" : "unavailable", said, retryAfterMs(answer));
 }
 
-/** Makes a feed call. Anything but a success is a `FeedError`. */
-export async function readOverHttp(reading: Call, errorOf = feedErrorOf): Promise<Answer> {
-  const answer = await call(reading).catch((error) => {
+const answerTo = (reading: Call): Promise<Answer> =>
+  call(reading).catch((error) => {
     throw new FeedError("unavailable", `the provider gave no answer (${codeOf(error) ?? "timeout"})`);
   });
+
+/** Makes a feed call. Anything but a success is a `FeedError`. */
+export async function readOverHttp(reading: Call, errorOf = feedErrorOf): Promise<Answer> {
+  const answer = await answerTo(reading);
+  if (!succeeded(answer)) throw errorOf(answer);
+  return answer;
+}
+
+/** As `readOverHttp`, for one record that the provider may not have. */
+export async function findOverHttp(
+  finding: Call,
+  errorOf = feedErrorOf,
+  isAbsent = (answer: Answer): boolean => answer.status === 404,
+): Promise<Answer | undefined> {
+  const answer = await answerTo(finding);
+  if (isAbsent(answer)) return undefined;
   if (!succeeded(answer)) throw errorOf(answer);
   return answer;
 }

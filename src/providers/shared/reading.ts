@@ -1,4 +1,5 @@
 // Pieces for turning a provider's JSON into events.
+import { isSafeNumber, parse as parseLosslessly } from "lossless-json";
 import { z } from "zod";
 import { classifyReply } from "../../bounces/reply.js";
 import { parseJson } from "../../util/json.js";
@@ -6,7 +7,7 @@ import { SECOND } from "../../util/time.js";
 import { lenient } from "../../util/validate.js";
 import { FeedError, type ProviderEvent, type Reading, type UnreadableItem } from "../contract.js";
 
-const bytesOf = (item: unknown): Buffer => Buffer.from(JSON.stringify(item) ?? "null");
+export const bytesOf = (item: unknown): Buffer => Buffer.from(JSON.stringify(item) ?? "null");
 
 export const quarantined = (
   unreadable: UnreadableItem["unreadable"],
@@ -34,10 +35,35 @@ export function readItem<Schema extends z.ZodType>(
   return readings;
 }
 
+/** As `parseJson`, but a number that JavaScript would round comes as text: some providers' ids have 64 bits. */
+export function parseExactJson(body: Uint8Array): unknown {
+  const json = parseJson(body);
+  const text = new TextDecoder().decode(body);
+  if (!/:\s*\d{16}/.test(text)) return json;
+  return parseLosslessly(text, null, {
+    parseNumber: (digits) => (isSafeNumber(digits) ? Number(digits) : digits),
+    onDuplicateKey: ({ newValue }) => newValue,
+  });
+}
+
+/** The value at a path, if there is one. */
+export const dig = (json: unknown, ...path: (string | number)[]): unknown =>
+  path.reduce((inner, key) => (inner as Record<string | number, unknown> | null | undefined)?.[key], json);
+
+/** The text or number at a path, as text. */
+export const textAt = (json: unknown, ...path: (string | number)[]): string | undefined =>
+  textOrNumber.safeParse(dig(json, ...path)).data;
+
+/** The items of a body: the array under one of these keys, a bare array, or the body as its only item. */
+export const itemsOf = (json: unknown, ...keys: string[]): unknown[] =>
+  [json, ...keys.map((key) => dig(json, key))].find(Array.isArray) ?? [json];
+
+export const anyItems = z.array(z.unknown());
+
 /** Reads the envelope of a feed page. */
-export function readPage<Schema extends z.ZodType>(schema: Schema, body: Buffer): z.output<Schema> {
+export function readPage<Schema extends z.ZodType>(schema: Schema, body: Buffer, decode = parseJson): z.output<Schema> {
   try {
-    return schema.parse(parseJson(body));
+    return schema.parse(decode(body));
   } catch {
     throw new FeedError("unreadable", "the answer is not a page of this feed");
   }
@@ -61,7 +87,19 @@ export const timeText = z
   .transform((text) => Date.parse(/:\d\d(\.\d+)?$/.test(text) && !/[+-]\d\d:\d\d$/.test(text) ? `${text}Z` : text))
   .pipe(z.number());
 
+/** Drops the fraction of a time, where one lane has none. */
+export const wholeSecond = (ms: number | undefined): number | undefined => ms && ms - (ms % SECOND);
+
+/** The reply as the server gave it, from a provider that keeps its codes in fields of their own. */
+export function replyOf(code = "", status = "", text = ""): string {
+  const missing = [/^[45]\d\d$/.test(code) ? code : "", status].filter((part) => !text.includes(part));
+  return [...missing, text].join(" ").trim();
+}
+
 export const withoutBrackets = (messageId: string | undefined): string | undefined => messageId?.replace(/^<|>$/g, "");
+
+/** What a provider says of a failure. */
+export type Claim = "bounce-permanent" | "bounce-transient" | "blocked" | "undetermined";
 
 export type Failure = Pick<ProviderEvent, "kind" | "status" | "ambiguous" | "diagnostic">;
 
@@ -69,10 +107,7 @@ export type Failure = Pick<ProviderEvent, "kind" | "status" | "ambiguous" | "dia
  * Checks a provider's word for a failure against the receiving server's own reply. "Permanent" often means a
  * block of the sender or a full mailbox. Only an `undetermined` failure can become permanent by its reply.
  */
-export function judgeFailure(
-  claimed: "bounce-permanent" | "bounce-transient" | "blocked" | "undetermined",
-  diagnostic: string | undefined,
-): Failure {
+export function judgeFailure(claimed: Claim, diagnostic: string | undefined): Failure {
   const fallback = claimed === "undetermined" ? "bounce-transient" : claimed;
   if (!diagnostic) return { kind: fallback };
   const reply = classifyReply(diagnostic);

@@ -1,5 +1,5 @@
 // Pieces for authenticating webhooks.
-import { createHmac } from "node:crypto";
+import { createHmac, createPublicKey, type KeyObject, verify } from "node:crypto";
 import { z } from "zod";
 import { sameSecret } from "../../util/secrets.js";
 import { MINUTE, SECOND } from "../../util/time.js";
@@ -11,6 +11,7 @@ export const secret = z.string().min(1, "is empty; set it");
 export const rotating = <Schema extends z.ZodType>(schema: Schema) =>
   z.union([schema.transform((one) => [one]), z.array(schema).min(1)]);
 
+export const HANDSHAKE: Authentication = { status: "handshake" };
 export const GENUINE: Authentication = { status: "genuine" };
 export const FORGED: Authentication = { status: "forged" };
 export const STALE: Authentication = { status: "stale" };
@@ -71,3 +72,43 @@ export function hasBasicAuth(credentials: readonly string[], headers: Headers): 
   const given = Buffer.from(encoded, "base64").toString();
   return credentials.some((credential) => sameSecret(given, credential));
 }
+
+const CHALLENGE: Authentication = { status: "forged", headers: { "www-authenticate": 'Basic realm="postern"' } };
+
+/** For a provider that signs nothing, or with `signed` as a check before its signature. */
+export const basicWebhook = (credentials: readonly string[], signed?: Webhook): Webhook => ({
+  verify: (request) => (hasBasicAuth(credentials, request.headers) ? (signed?.verify(request) ?? GENUINE) : CHALLENGE),
+});
+
+/** A hex HMAC-SHA256 of the body in one header. No time is signed, so a replay is only ever a duplicate. */
+export const bodyHmacWebhook = (secrets: readonly string[], header: string): Webhook => ({
+  verify: ({ headers, body }) => (signedByAny(secrets, body, headers.get(header)) ? GENUINE : FORGED),
+});
+
+function readPublicKey(text: string): KeyObject | undefined {
+  try {
+    if (text.includes("-----BEGIN")) return createPublicKey(text);
+    return createPublicKey({ key: Buffer.from(text, "base64"), format: "der", type: "spki" });
+  } catch {
+    return undefined;
+  }
+}
+
+export const publicKey = (type: "ec" | "rsa", source: string) =>
+  z
+    .string()
+    .transform(readPublicKey)
+    .pipe(
+      z.custom<KeyObject>(
+        (key) => (key as KeyObject | undefined)?.asymmetricKeyType === type,
+        `must be a public key in base64 or PEM; ${source}`,
+      ),
+    );
+
+/** Checks a base64 ECDSA or RSA signature. */
+export const signedByAnyKey = (
+  keys: readonly KeyObject[],
+  signed: Buffer,
+  signature: string | null,
+  algorithm = "sha256",
+): boolean => keys.some((key) => verify(algorithm, signed, key, Buffer.from(signature ?? "", "base64")));

@@ -1,7 +1,7 @@
 // The one poller for feeds that are read by time. Providers insert late events into ranges already read, so
 // the last `overlapMs` are swept again: on every pass while that is cheap, else several times per overlap.
 import { MINUTE, SECOND } from "../../util/time.js";
-import type { Feed, FeedPage, FeedRequest } from "../contract.js";
+import { type Feed, FeedError, type FeedPage, type FeedRequest, isUnreadable, type Reading } from "../contract.js";
 
 export interface Window {
   from: number;
@@ -14,10 +14,12 @@ export interface WindowPage<Token> extends Pick<FeedPage, "body" | "readings" | 
 }
 
 export interface WindowFeedOptions<Token> extends Pick<Feed, "name" | "advisory" | "minIntervalMs"> {
-  /** How late an event can appear. */
-  overlapMs: number;
+  /** How late an event can appear. Default: 35 minutes. */
+  overlapMs?: number;
   /** How long the provider keeps events; the first pass reads all of that. Left out, it reads from 1970. */
   retentionMs?: number;
+  /** A shorter reach for the first pass, where a list covers what is older. Mail is held until that pass ends. */
+  firstReadMs?: number;
   /** The widest window that one query may have. */
   maxSpanMs?: number;
   page(window: Window, token: Token | undefined, request: FeedRequest): Promise<WindowPage<Token>>;
@@ -40,6 +42,7 @@ interface Cursor<Token> {
   pass?: Pass<Token>;
 }
 
+const USUAL_OVERLAP_MS = 35 * MINUTE;
 const CHEAP_SWEEP_PAGES = 10;
 const REST_PER_PAGE_MS = 5 * SECOND;
 const SHORT_OVERLAP_MS = 2 * MINUTE;
@@ -53,7 +56,8 @@ function planPass<Token>(cursor: Cursor<Token>, overlapMs: number, oldest: numbe
 }
 
 export function windowFeed<Token>(options: WindowFeedOptions<Token>): Feed {
-  const { overlapMs, retentionMs = Number.POSITIVE_INFINITY, maxSpanMs = Number.POSITIVE_INFINITY } = options;
+  const { retentionMs = Number.POSITIVE_INFINITY, maxSpanMs = Number.POSITIVE_INFINITY } = options;
+  const { overlapMs = USUAL_OVERLAP_MS, firstReadMs = retentionMs } = options;
   return {
     name: options.name,
     advisory: options.advisory,
@@ -62,12 +66,15 @@ export function windowFeed<Token>(options: WindowFeedOptions<Token>): Feed {
     async read(request): Promise<FeedPage> {
       const { now } = request;
       const cursor = (request.cursor ?? { head: 0, swept: 0, sweepPages: 0 }) as Cursor<Token>;
-      const oldest = Math.max(0, now - retentionMs);
+      const oldest = Math.max(0, now - (cursor.head > 0 ? retentionMs : firstReadMs));
       // Page tokens do not live long, so a pass that was cut off for a whole overlap starts again.
       const resumed = cursor.pass && now - cursor.pass.readAt < overlapMs ? cursor.pass : undefined;
       const pass = resumed ?? planPass(cursor, overlapMs, oldest, now);
       const to = Math.min(pass.to, pass.from + maxSpanMs);
       const { next, ...page } = await options.page({ from: pass.from, to }, pass.token, request);
+      if (next !== undefined && JSON.stringify(next) === JSON.stringify(pass.token)) {
+        throw new FeedError("unreadable", "the provider gives the same page again");
+      }
       const gap = !resumed && cursor.head > 0 && cursor.head < oldest;
       const pages = pass.pages + 1;
       if (next !== undefined || to < pass.to) {
@@ -80,3 +87,19 @@ export function windowFeed<Token>(options: WindowFeedOptions<Token>): Feed {
     },
   };
 }
+
+/**
+ * For a feed with no time filter: whether this page runs from new to old and ends before the window. Few providers
+ * promise an order, so a page that does not show it is never the last.
+ */
+export function reachesBack(times: readonly number[], { from }: Window): boolean {
+  const [first = 0, last = 0] = [times[0], times.at(-1)];
+  return last < from && first > last && times.every((time, n) => time <= (times[n - 1] ?? time));
+}
+
+export const timesOf = (readings: readonly Reading[]): number[] =>
+  readings.flatMap((reading) => (isUnreadable(reading) ? [] : (reading.occurredAt ?? [])));
+
+/** The offset of the next page, unless this one was not full. */
+export const nextOffset = (offset: number, rows: readonly unknown[], limit: number): number | undefined =>
+  rows.length >= limit ? offset + rows.length : undefined;

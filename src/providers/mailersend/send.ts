@@ -1,0 +1,41 @@
+import type { OutgoingMessage, SendResult } from "../contract.js";
+import { type Answer, byIdOrStatus, jsonOf, succeeded } from "../shared/http.js";
+import { filesOf, party, textOf, unlessEmpty } from "../shared/message.js";
+import { dig, itemsOf, textAt } from "../shared/reading.js";
+import { refusalList } from "./events.js";
+
+/** Headers that MailerSend takes only as fields. It adds List-Unsubscribe-Post by itself. */
+const OWN_FIELDS = /^(in-reply-to|list-unsubscribe(-post)?)$/i;
+
+export function bodyOf(message: OutgoingMessage): object {
+  const headers = Object.entries(message.headers).map(([name, value]) => ({ name, value }));
+  const header = (wanted: string): string | undefined =>
+    headers.find(({ name }) => name.toLowerCase() === wanted)?.value;
+  return {
+    from: party(message.sender),
+    to: [party(message.recipient)],
+    reply_to: message.replyTo.map(party)[0],
+    subject: message.subject,
+    text: textOf(message),
+    html: message.html,
+    tags: [message.tag],
+    in_reply_to: header("in-reply-to"),
+    list_unsubscribe: header("list-unsubscribe"),
+    headers: unlessEmpty(headers.filter(({ name }) => !OWN_FIELDS.test(name))),
+    attachments: filesOf(message, ({ filename, content, disposition, cid }) => ({
+      filename,
+      content,
+      disposition,
+      id: cid,
+    })),
+  };
+}
+
+export function sort(answer: Answer): SendResult {
+  const warnings = succeeded(answer) ? itemsOf(dig(jsonOf(answer), "warnings")) : [];
+  const refusal = warnings.find((warning) => dig(warning, "type") === "ALL_SUPPRESSED");
+  if (refusal) return { status: "suppressed", list: refusalList(textAt(refusal, "recipients", 0, "reasons", 0)) };
+  if (answer.status === 422 && /must be verified|reached .*(quota|limit)/i.test(answer.body.toString()))
+    return { status: "fault" };
+  return byIdOrStatus(answer, answer.header("x-message-id"));
+}

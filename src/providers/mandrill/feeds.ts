@@ -1,0 +1,74 @@
+import { DAY, iso } from "../../util/time.js";
+import { type Feed, FeedError, type Provider } from "../contract.js";
+import type { Api, ApiOptions } from "../shared/api.js";
+import { type Answer, feedErrorOf, jsonOf } from "../shared/http.js";
+import { TAG_VARIABLE } from "../shared/message.js";
+import { messageWalk } from "../shared/message-walk.js";
+import { anyItems, dig, readPage, textAt } from "../shared/reading.js";
+import { atMostPerMinute } from "../shared/thrift.js";
+import type { Entry } from "../shared/unlist.js";
+import { listOf } from "./events.js";
+
+/** The key travels in each call's body. */
+export interface Account {
+  api: Api;
+  key: string;
+}
+
+const errorNameOf = (answer: Answer): string | undefined =>
+  answer.status >= 400 ? textAt(jsonOf(answer), "name") : undefined;
+
+export const ERRORS: ApiOptions = {
+  errorOf: (answer) =>
+    errorNameOf(answer) === "Invalid_Key"
+      ? new FeedError("credentials", "Mandrill does not know the API key")
+      : feedErrorOf(answer),
+  isAbsent: (answer) => errorNameOf(answer) === "Unknown_Message" || answer.status === 404,
+};
+
+async function rowsAt(
+  { api, key }: Account,
+  path: string,
+  input: object,
+  signal: AbortSignal,
+): Promise<{ body: Buffer; rows: unknown[] }> {
+  const { body } = await api.read(path, { json: { key, ...input }, signal });
+  return { body, rows: readPage(anyItems, body) };
+}
+
+export const feeds = (account: Account): Feed[] => [
+  {
+    name: "denylist",
+    read: async ({ signal }) => ({
+      body: (await rowsAt(account, "/rejects/list", {}, signal)).body,
+      cursor: {},
+      more: false,
+    }),
+  },
+  messageWalk("advisory", async ({ providerId: id }, signal) => {
+    const info = await account.api.find("/messages/info", { json: { key: account.key, id }, signal });
+    return info ? [jsonOf(info)] : [];
+  }),
+];
+
+/** Metadata is searchable only once the account indexes it, so the search is by recipient. It allows 20 calls a minute. */
+export const lookUp = (account: Account): Provider["lookUp"] =>
+  atMostPerMinute(10, async ({ to, tag, createdAt }, signal) => {
+    const search = {
+      query: `full_email:${JSON.stringify(to)}`,
+      date_from: iso(createdAt - DAY).slice(0, 10),
+      limit: 1000,
+    };
+    const { rows } = await rowsAt(account, "/messages/search", search, signal);
+    const found = rows.find((row) => textAt(row, "metadata", TAG_VARIABLE) === tag);
+    return found ? { providerId: textAt(found, "_id") } : undefined;
+  });
+
+export async function entriesOf(account: Account, email: string, signal: AbortSignal): Promise<Entry[]> {
+  async function remove(): Promise<"removed" | "absent"> {
+    const answer = await account.api.read("/rejects/delete", { json: { key: account.key, email }, signal });
+    return dig(jsonOf(answer), "deleted") ? "removed" : "absent";
+  }
+  const { rows } = await rowsAt(account, "/rejects/list", { email }, signal);
+  return rows.map((row) => ({ list: listOf(textAt(row, "reason")), remove }));
+}

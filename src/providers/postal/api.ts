@@ -1,0 +1,45 @@
+// Postal answers HTTP 200 to everything that it handles, and puts the result in the body.
+import { z } from "zod";
+import { envelopeSpelling } from "../../policy/address.js";
+import { FeedError, type OutgoingMessage, type SendResult } from "../contract.js";
+import type { Api } from "../shared/api.js";
+import { type Answer, byIdOrStatus, jsonOf, succeeded } from "../shared/http.js";
+import type { SentMessage } from "../shared/message-walk.js";
+import { composeMime } from "../shared/mime.js";
+import { dig, readPage, textAt } from "../shared/reading.js";
+import { postedFrom } from "./events.js";
+
+const ACCESS_ERRORS = ["AccessDenied", "InvalidServerAPIKey", "ServerSuspended"];
+
+const envelope = z.object({ status: z.string(), data: z.unknown() });
+
+function sort(answer: Answer): SendResult {
+  const json = jsonOf(answer);
+  const code = textAt(json, "data", "code") ?? "";
+  if (ACCESS_ERRORS.includes(code) || code === "UnauthenticatedFromAddress") return { status: "fault" };
+  if (succeeded(answer) && textAt(json, "status")?.endsWith("error")) return { status: "failed" };
+  return byIdOrStatus(answer, textAt(Object.values(dig(json, "data", "messages") ?? {}), 0, "id"));
+}
+
+/** As raw MIME, because Postal's own composer has no inline images. */
+export async function send(api: Api, message: OutgoingMessage, signal: AbortSignal): Promise<SendResult> {
+  const mime = await composeMime({ ...message, headers: { ...message.headers, "X-Postal-Tag": message.tag } });
+  const json = {
+    mail_from: envelopeSpelling(message.sender.address),
+    rcpt_to: [envelopeSpelling(message.to)],
+    data: mime.toString("base64"),
+  };
+  return api.send("/send/raw", { json, signal }, sort);
+}
+
+export async function deliveriesOf(api: Api, message: SentMessage, signal: AbortSignal): Promise<unknown[]> {
+  const answer = await api.read("/messages/deliveries", { json: { id: Number(message.providerId) }, signal });
+  const { data } = readPage(envelope, answer.body);
+  if (Array.isArray(data)) return data.map((delivery) => postedFrom(message, delivery));
+  const code = textAt(data, "code") ?? "";
+  if (code === "MessageNotFound") return [];
+  throw new FeedError(
+    ACCESS_ERRORS.includes(code) ? "credentials" : "unreadable",
+    "Postal refuses to list a message's deliveries",
+  );
+}

@@ -1,0 +1,73 @@
+// Signs calls to AWS. They then go through the shared client, so no SDK retries a send.
+import { AwsV4Signer } from "aws4fetch";
+import { FeedError } from "../contract.js";
+import { type Answer, type Call, jsonOf, targetOf } from "../shared/http.js";
+import { textAt } from "../shared/reading.js";
+import { awsOrigin, type Settings } from "./settings.js";
+
+type Credentials = NonNullable<Settings["credentials"]>;
+type Request = Omit<Call, "url" | "body">;
+
+export const NO_CREDENTIALS =
+  "no AWS credentials were found; set `credentials`, or give this process a role or a profile";
+
+export class Aws {
+  readonly #settings: Settings;
+  readonly #signingKeys = new Map<string, ArrayBuffer>();
+  #chain: Promise<() => Promise<Credentials>> | undefined;
+
+  constructor(settings: Settings) {
+    this.#settings = settings;
+  }
+
+  ses(path: string, request: Request): Promise<Call> {
+    const { baseUrl, region } = this.#settings;
+    return this.#sign("ses", region, `${baseUrl ?? awsOrigin("email", region)}/v2/email${path}`, request);
+  }
+
+  sqs(queueUrl: string, action: string, input: object, signal: AbortSignal): Promise<Call> {
+    const { origin, hostname } = new URL(queueUrl);
+    const region = /\bsqs\.([a-z0-9-]+)\./.exec(hostname)?.[1] ?? this.#settings.region;
+    const headers = { "content-type": "application/x-amz-json-1.0", "x-amz-target": `AmazonSQS.${action}` };
+    const json = { QueueUrl: queueUrl, ...input };
+    return this.#sign("sqs", region, `${this.#settings.baseUrl ?? origin}/`, { headers, json, signal });
+  }
+
+  /** The chain renews temporary credentials by itself. It is large, so it is loaded only when needed. */
+  async #credentials(): Promise<Credentials> {
+    if (this.#settings.credentials) return this.#settings.credentials;
+    this.#chain ??= import("@aws-sdk/credential-provider-node").then(({ defaultProvider }) =>
+      defaultProvider({ clientConfig: { region: this.#settings.region } }),
+    );
+    return (await this.#chain)().catch(() => Promise.reject(new FeedError("credentials", NO_CREDENTIALS)));
+  }
+
+  async #sign(service: string, region: string, address: string, request: Request): Promise<Call> {
+    const { json, query, signal } = request;
+    const body = json === undefined ? undefined : JSON.stringify(json);
+    const method = request.method ?? (body ? "POST" : "GET");
+    const url = targetOf({ url: address, query }).href;
+    const headers = { ...(body && { "content-type": "application/json" }), ...request.headers };
+    // There is a key for each day and each set of temporary credentials.
+    if (this.#signingKeys.size > 16) this.#signingKeys.clear();
+    const credentials = await this.#credentials();
+    const signer = new AwsV4Signer({
+      ...credentials,
+      service,
+      region,
+      method,
+      url,
+      headers,
+      body,
+      cache: this.#signingKeys,
+    });
+    return { url, method, body, signal, headers: Object.fromEntries((await signer.sign()).headers) };
+  }
+}
+
+/** The error's name and text together: AWS puts them in a header or in the body, by service. */
+export function errorTextOf(answer: Answer): string {
+  const json = jsonOf(answer);
+  const fields = ["__type", "code", "message", "Message"].map((field) => textAt(json, field));
+  return [answer.header("x-amzn-errortype"), ...fields].join(" ");
+}

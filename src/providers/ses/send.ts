@@ -1,0 +1,54 @@
+import { envelopeSpelling } from "../../policy/address.js";
+import { MINUTE } from "../../util/time.js";
+import type { OutgoingMessage, SendResult } from "../contract.js";
+import { type Answer, byIdOrStatus, jsonOf, sendOverHttp } from "../shared/http.js";
+import { variablesOf } from "../shared/message.js";
+import { composeMime } from "../shared/mime.js";
+import { textAt } from "../shared/reading.js";
+import { type Aws, errorTextOf, NO_CREDENTIALS } from "./aws.js";
+import { TAG_HEADER } from "./events.js";
+
+const MAX_TAGS = 50;
+
+const REFUSALS: [RegExp, SendResult][] = [
+  [/Daily message quota/i, { status: "retry", retryAfterMs: 10 * MINUTE }],
+  [/LimitExceeded/, { status: "retry", retryAfterMs: MINUTE }],
+  [/Throttling|TooManyRequests|Maximum sending rate/, { status: "retry" }],
+  [
+    /SendingPaused|AccountSuspended|MailFromDomainNotVerified|ExpiredToken|RequestExpired|is not verified/,
+    { status: "fault" },
+  ],
+];
+
+/** In the sandbox a recipient must be verified too. One that is not must not hold everyone's mail. */
+function onlyRecipientUnverified(error: string, to: string): boolean {
+  const identities = /identities failed the check[^:]*: *(.+)/.exec(error)?.[1];
+  return identities?.trim().toLowerCase() === to.toLowerCase();
+}
+
+function sort(answer: Answer, to: string): SendResult {
+  const error = answer.status === 400 || answer.status === 429 ? errorTextOf(answer) : "";
+  if (onlyRecipientUnverified(error, to)) return { status: "failed" };
+  return (
+    REFUSALS.find(([pattern]) => pattern.test(error))?.[1] ?? byIdOrStatus(answer, textAt(jsonOf(answer), "MessageId"))
+  );
+}
+
+export async function send(
+  aws: Aws,
+  configurationSet: string | undefined,
+  message: OutgoingMessage,
+  signal: AbortSignal,
+): Promise<SendResult> {
+  const to = envelopeSpelling(message.to);
+  const mime = await composeMime({ ...message, headers: { ...message.headers, [TAG_HEADER]: message.tag } });
+  const tags = variablesOf(message, (entries) => entries.length <= MAX_TAGS);
+  const json = {
+    Destination: { ToAddresses: [to] },
+    Content: { Raw: { Data: mime.toString("base64") } },
+    EmailTags: Object.entries(tags).map(([Name, Value]) => ({ Name, Value })),
+    ConfigurationSetName: configurationSet,
+  };
+  const signed = await aws.ses("/outbound-emails", { json, signal }).catch(() => undefined);
+  return signed ? sendOverHttp(signed, (answer) => sort(answer, to)) : { status: "fault", detail: NO_CREDENTIALS };
+}

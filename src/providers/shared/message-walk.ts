@@ -1,0 +1,38 @@
+// The backstop of a provider that can be asked about a message, but has no feed of what happened.
+import { MINUTE, SECOND } from "../../util/time.js";
+import type { Feed, FeedPage, FeedRequest } from "../contract.js";
+import { bytesOf } from "./reading.js";
+
+export type SentMessage = Awaited<ReturnType<FeedRequest["unsettled"]>>[number];
+
+interface Cursor {
+  afterId: string;
+  startedAt: number;
+}
+
+const MESSAGES_PER_PAGE = 10;
+
+/** Beside a main feed, a walk must leave the account's rate limit to sending. */
+const AS_AN_EXTRA = { minIntervalMs: 10 * MINUTE, pauseMs: 2 * SECOND };
+
+/** Asks about each message that has no outcome yet. `ask` returns items that the provider's `parse` reads. */
+export function messageWalk(
+  role: "main" | "advisory",
+  ask: (message: SentMessage, signal: AbortSignal) => Promise<unknown[]>,
+): Feed {
+  const pace = role === "advisory" ? AS_AN_EXTRA : undefined;
+  return {
+    name: "messages",
+    advisory: role === "advisory",
+    minIntervalMs: pace?.minIntervalMs,
+    async read({ cursor, now, signal, unsettled }): Promise<FeedPage> {
+      const { afterId, startedAt = now } = (cursor ?? {}) as Partial<Cursor>;
+      const messages = await unsettled(afterId, MESSAGES_PER_PAGE);
+      const body = bytesOf((await Promise.all(messages.map((message) => ask(message, signal)))).flat());
+      const last = messages.at(-1);
+      if (!last) return { body, cursor: {}, more: false, upTo: startedAt };
+      const pauseMs = messages.length === MESSAGES_PER_PAGE ? pace?.pauseMs : 0;
+      return { body, cursor: { afterId: last.id, startedAt } satisfies Cursor, more: true, pauseMs };
+    },
+  };
+}
