@@ -1,11 +1,11 @@
 // Takes a finished mail apart into the fields of `enqueue`.
-import PostalMime, { type Address, type Email } from "postal-mime";
-import { codeOf, PosternError } from "../errors.js";
-import { LIMITS, MB } from "../limits.js";
+import type { Address } from "postal-mime";
+import { PosternError } from "../errors.js";
 import { identityOf, type Mailbox } from "../policy/address.js";
 import type { Attachment } from "../providers/contract.js";
-import { attachmentsOf } from "./attachments.js";
+import { attachmentsOf, withSoundIds } from "./attachments.js";
 import { type Controls, carriedHeaders, controlsIn } from "./headers.js";
+import { parseMail } from "./parse.js";
 
 export interface ReadMail {
   /** Not yet validated. */
@@ -23,8 +23,6 @@ export interface ReadMail {
   messageId: string | undefined;
 }
 
-const MIME_LIMITS = { maxNestingDepth: 32, maxPartCount: 3 * LIMITS.attachments, maxHeadersSize: MB };
-
 /** Postern composes each mail anew, which would break a signature or an encrypted structure. */
 const SEALED_TYPE = /^\s*(multipart\/(signed|encrypted)|application\/(x-)?pkcs7-mime)/i;
 
@@ -39,22 +37,8 @@ const flatten = (addresses: Address[] = []): Mailbox[] =>
 const mailboxesIn = (addresses?: Address[]): Mailbox[] =>
   flatten(addresses).filter(({ address }) => identityOf(address));
 
-async function parse(parser: PostalMime, bytes: Buffer): Promise<Email> {
-  try {
-    return await parser.parse(bytes);
-  } catch (error) {
-    if (!codeOf(error)?.startsWith("EMAX")) throw error;
-    const { maxPartCount, maxNestingDepth } = MIME_LIMITS;
-    throw new PosternError(
-      "too_large",
-      `The mail has more than ${maxPartCount} parts, ${maxNestingDepth} levels or 1 MB of headers. Simplify it.`,
-    );
-  }
-}
-
 export async function readMail(bytes: Buffer): Promise<ReadMail> {
-  const parser = new PostalMime({ ...MIME_LIMITS, forceRfc822Attachments: true });
-  const email = await parse(parser, bytes);
+  const email = await parseMail(bytes);
   if (email.headers.some(({ key, value }) => key === "content-type" && SEALED_TYPE.test(value))) {
     throw new PosternError(
       "invalid_input",
@@ -68,9 +52,8 @@ export async function readMail(bytes: Buffer): Promise<ReadMail> {
       replyTo: mailboxesIn(email.replyTo),
       subject,
       text: email.text ?? (html ? undefined : ""),
-      html,
       headers: carriedHeaders(email.headers),
-      attachments: attachmentsOf(parser, email),
+      ...withSoundIds(html, attachmentsOf(email)),
     },
     controls: controlsIn(email.headers),
     shown: { to: mailboxesIn(email.to), cc: mailboxesIn(email.cc) },

@@ -1,16 +1,18 @@
 /** `postern/nodemailer`: makes `sendMail` enqueue, so that existing Nodemailer code passes the gate. */
-import type { MailMessage, SendMailOptions, Transport } from "nodemailer";
+import type { MailMessage, Transport } from "nodemailer";
 import { PosternError } from "../errors.js";
 import type { EnqueueResult, Message, Postern, Transaction } from "../index.js";
 import { VERSION } from "../version.js";
 import { readMail, sortEnvelope } from "./mail.js";
 
-/** What `sendMail` takes: Nodemailer's fields and Postern's. */
-export interface PosternMail<Stream extends string = string>
-  extends SendMailOptions,
-    Partial<Pick<Message<Stream>, "stream" | "idempotencyKey" | "account" | "ref">> {
+/** What `sendMail` takes beside Nodemailer's own fields. */
+export interface PosternFields extends Partial<Pick<Message, "stream" | "idempotencyKey" | "account" | "ref">> {
   /** The transaction to join. */
   tx?: Transaction;
+}
+
+declare module "nodemailer" {
+  interface SendMailOptions extends PosternFields {}
 }
 
 export interface PosternSentInfo extends EnqueueResult {
@@ -40,7 +42,7 @@ async function enqueueMail(
     account = controls.account,
     ref = controls.ref,
     tx,
-  } = data as PosternMail;
+  } = data;
   const envelope = message.getEnvelope();
   const fields = { ...mail.content, ...sortEnvelope(mail, envelope.to), stream, idempotencyKey, account, ref };
   const result = await postern.enqueue(fields as Message, { tx });

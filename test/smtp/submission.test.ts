@@ -173,6 +173,7 @@ describe("a submitted mail", () => {
       [letter({ "X-Postern-Account": "ann@example.com" }), /^554 .*use an opaque id/],
       [nested("signed", [part("text/plain", "Hi")]), /^554 .*S\/MIME/],
       [deep, /^552 .*32 levels/],
+      [letter({}, "\r\n".repeat(2_000_001)), /^552 .*lines/],
     ];
     for (const [raw, expected] of refusals)
       expect(await h.submit(raw).catch((error) => error.response)).toMatch(expected);
@@ -219,6 +220,38 @@ describe("what real mail holds", () => {
     ]);
     expect(Buffer.from(attachments[0].content)).toEqual(image);
     expect(Buffer.from(attachments[2].content).toString()).toBe(letter({ Subject: "Old" }, "Old text"));
+  });
+
+  test("an image whose id is a file name, and an attached mail in eight bits", async () => {
+    const h = await submission();
+    const image = `Content-ID: <my logo.png>\n${part("image/png", "AAEC", "base64")}`;
+    const old = part("message/rfc822", letter({}, "Grüße"), "8bit");
+    const { html, attachments } = await h.relayed(
+      nested("mixed", [part("text/html", "<img src='cid:my%20logo.png'>"), image, old]),
+    );
+    expect(html).toContain(`cid:${attachments[0].contentId.slice(1, -1)}'`);
+    expect(attachments[1]).toMatchObject({ filename: "attachment.eml", mimeType: "application/octet-stream" });
+    expect(Buffer.from(attachments[1].content).toString()).toBe(letter({}, "Grüße"));
+  });
+
+  test("a text file that is marked inline stays a file", async () => {
+    const h = await submission();
+    const file = `Content-Disposition: inline; filename=terms.txt\n${part("text/plain", "Terms")}`;
+    const { text, attachments } = await h.relayed(nested("mixed", [part("text/plain", "Hello"), file]));
+    expect([text.trim(), attachments[0].filename]).toEqual(["Hello", "terms.txt"]);
+  });
+
+  test("large files, also where base64 is text or lies inside an attached mail", async () => {
+    const h = await submission();
+    const file = randomBytes(100_001);
+    const lines = file.toString("base64").replace(/.{1,76}/g, "$&\n");
+    const pdf = part("application/pdf", lines, "base64");
+    const old = nested("mixed", [pdf], {}, "old").replaceAll("\n", "\r\n");
+    const first = await h.relayed(nested("mixed", [pdf, pdf]));
+    const second = await h.relayed(nested("mixed", [part("text/plain", lines), pdf, part("message/rfc822", old)]));
+    const contents = [...first.attachments, ...second.attachments].map(({ content }) => Buffer.from(content));
+    expect([file, file, file, Buffer.from(old)].map((bytes, n) => bytes.equals(contents[n]))).not.toContain(false);
+    expect(second.text.trim()).toBe(lines.trim());
   });
 
   test("an invitation stays one, with its line ends", async () => {

@@ -1,24 +1,24 @@
 import { isAscii } from "node:buffer";
-import MailComposer from "nodemailer/lib/mail-composer";
+import MailComposer, { type MailComposerAlternative, type MailComposerAttachment } from "nodemailer/lib/mail-composer";
 import { domainOf, identityOf, type Mailbox } from "../../policy/address.js";
 import type { Attachment, OutgoingMessage } from "../contract.js";
 
 /** Headers that hold URLs, which encoding or folding would break. */
 const isVerbatim = (name: string, value: string): boolean => /^list-/i.test(name) && /^[ -~]{0,950}$/.test(value);
 
-/** RFC 2046 wants an attached mail unencoded, which is safe only for short lines of ASCII. */
-const isPlainMail = ({ contentType, content }: Attachment): boolean =>
-  /^message\//i.test(contentType) && isAscii(content) && !content.includes(0) && !/^.{999}/m.test(content.toString());
+const isSevenBit = (content: Buffer): boolean =>
+  isAscii(content) && !content.includes(0) && !/^.{999}/m.test(content.toString());
 
-const partOf = (file: Attachment) => ({
-  ...file,
-  contentDisposition: file.cid ? "inline" : "attachment",
-  // Base64 for every other file: as text, a CSV's line ends would be rewritten.
-  contentTransferEncoding: isPlainMail(file) ? "7bit" : "base64",
-});
+function partOf(file: Attachment): MailComposerAttachment {
+  const part = { ...file, contentDisposition: file.cid ? "inline" : "attachment" };
+  const isMail = /^message\//i.test(file.contentType);
+  if (isMail && isSevenBit(file.content)) return { ...part, contentTransferEncoding: "7bit" };
+  // As text, a CSV's line ends would be rewritten. A mail may not be encoded (RFC 2046), so it then goes as a plain file.
+  return { ...part, contentTransferEncoding: "base64", ...(isMail && { contentType: "application/octet-stream" }) };
+}
 
 /** Mail clients offer Accept and Decline for a calendar that stands beside the text, not for a mere file. */
-const invitationsIn = (files: Attachment[]) =>
+const invitationsIn = (files: Attachment[]): MailComposerAlternative[] =>
   files
     .filter(({ contentType }) => /^text\/calendar;.*\bmethod=/i.test(contentType))
     .slice(0, 1)
