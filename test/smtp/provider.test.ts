@@ -8,18 +8,18 @@ import { certificate } from "./certificate.js";
 import { headerOf, RETURN_PATH, reply, serveSockets, smtpHarness, startRelay } from "./support.js";
 
 /** One hand-off, with no database. */
-async function handOff(settings, { to = "ann@example.com", timeoutMs = 5000 } = {}) {
+async function handOff(settings, { to = "ann@example.com", deadline = AbortSignal.timeout(20_000) } = {}) {
   const sign = (text) => createHash("md5").update(text).digest("hex");
   const provider = adapter.create(adapter.settings.parse(settings), { sign });
   const message = {
     ...{ id: newId(), createdAt: Date.now(), to, recipient: { address: to }, sender: { address: "a@shop.test" } },
     ...{ subject: "Hello", text: "Hello", replyTo: [], headers: {}, attachments: [] },
   };
-  return provider.send(message, AbortSignal.timeout(timeoutMs)).finally(provider.close);
+  return provider.send(message, deadline).finally(provider.close);
 }
 
 /** A server that gives these replies in turn, to its greeting, EHLO, MAIL, RCPT, DATA and the body, then hangs up. */
-async function scripted(...replies) {
+async function scripted(replies, onSilence = () => undefined) {
   const port = await serveSockets((socket) => {
     const left = [...replies];
     let inBody = false;
@@ -27,7 +27,8 @@ async function scripted(...replies) {
       const line = left.shift();
       inBody = line?.startsWith("354");
       if (line === undefined) socket.destroy();
-      else if (line !== "silence") socket.write(`${line}\r\n`);
+      else if (line === "silence") onSilence();
+      else socket.write(`${line}\r\n`);
     }
     socket.on("data", (chunk) => (!inBody || chunk.toString().endsWith(".\r\n")) && next());
     next();
@@ -62,13 +63,14 @@ describe("what a server's answer means", () => {
     ["a size limit below the mail's", ["220 hi", "250-hi\r\n250 SIZE 10"], "failed"],
     ["250 after the body", [...TO_BODY, "250 queued"], "accepted"],
   ])("%s", async (_name, replies, expected) => {
-    const timeoutMs = replies.includes("silence") ? 400 : undefined;
-    const { status, bounce } = await handOff(await scripted(...replies), { timeoutMs });
+    const deadline = new AbortController();
+    const server = await scripted(replies, () => deadline.abort());
+    const { status, bounce } = await handOff(server, { deadline: deadline.signal });
     expect([status, bounce?.kind].filter(Boolean).join(" ")).toBe(expected);
   });
 
   test("a relay without SMTPUTF8 does not end an international address", async () => {
-    const server = await scripted(...TO_RCPT, "501 5.1.3 Bad recipient address syntax");
+    const server = await scripted([...TO_RCPT, "501 5.1.3 Bad recipient address syntax"]);
     expect((await handOff(server, { to: "zoë@example.com" })).bounce.kind).toBe("blocked");
   });
 });
