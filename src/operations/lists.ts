@@ -1,1 +1,68 @@
-export const listOperations = {};
+import { browse, browseInput, browseResult } from "../lists/browse.js";
+import { bulkLift, bulkLiftInput, bulkLiftResult } from "../lists/bulk-lift.js";
+import { compareList, compareOptions, compareResult } from "../lists/compare.js";
+import * as comparison from "../lists/differences.js";
+import { exportPage, exportPageInput, exportPageResult } from "../lists/export.js";
+import { importList, importOptions, importResult } from "../lists/import.js";
+import { fileText } from "../lists/options.js";
+import { bytesOf } from "../lists/reader.js";
+import { operation } from "./operation.js";
+
+export const listOperations = {
+  suppressions: operation({
+    summary: "List the standing suppressions, newest first.",
+    roles: ["read"],
+    route: "GET /suppressions",
+    input: browseInput,
+    output: browseResult,
+    run: browse,
+  }),
+  import: operation({
+    summary: "Add the suppressions in a file. Importing it again changes nothing.",
+    roles: [],
+    route: "POST /suppressions/import",
+    input: importOptions.extend(fileText),
+    output: importResult,
+    run: (core, { text, ...options }, { actor }) => importList(core, bytesOf(text), options, actor),
+  }),
+  export: operation({
+    summary: "Give a page of the standing suppressions as CSV. This is audited.",
+    roles: [],
+    route: "GET /suppressions/export",
+    input: exportPageInput,
+    output: exportPageResult,
+    run: (core, input, { actor }) => exportPage(core, input, actor),
+  }),
+  bulkLift: operation({
+    summary: "Lift by time, reason and provider. Without `apply`, only a preview.",
+    roles: [],
+    route: "POST /suppressions/bulk-lift",
+    input: bulkLiftInput,
+    output: bulkLiftResult,
+    run: (core, input, { actor }) => bulkLift(core, input, actor),
+  }),
+  compare: operation({
+    summary: "Explain each difference from another system's list, and store the comparison.",
+    roles: [],
+    route: "POST /comparison",
+    input: compareOptions.extend(fileText),
+    output: compareResult,
+    run: (core, { text, ...options }, { actor }) => compareList(core, bytesOf(text), options, actor),
+  }),
+  differences: operation({
+    summary: "List the differences that the last comparison found.",
+    roles: ["read"],
+    route: "GET /comparison",
+    input: comparison.differencesInput,
+    output: comparison.differencesResult,
+    run: comparison.listDifferences,
+  }),
+  annotateDifference: operation({
+    summary: "Give a difference an owner or a note. Both survive the next comparison.",
+    roles: [],
+    route: "POST /comparison/annotate",
+    input: comparison.annotateInput,
+    output: comparison.annotateResult,
+    run: (core, input, { actor }) => comparison.annotateDifference(core, input, actor),
+  }),
+};
