@@ -1,6 +1,6 @@
 import type { OutgoingMessage, SendResult } from "../contract.js";
 import { type Answer, byIdOrStatus, jsonOf, succeeded } from "../shared/http.js";
-import { filesOf, party, textOf, unlessEmpty } from "../shared/message.js";
+import { filesOf, plainFieldsOf, unlessEmpty } from "../shared/message.js";
 import { dig, itemsOf, textAt } from "../shared/reading.js";
 import { refusalList } from "./events.js";
 
@@ -12,12 +12,7 @@ export function bodyOf(message: OutgoingMessage): object {
   const header = (wanted: string): string | undefined =>
     headers.find(({ name }) => name.toLowerCase() === wanted)?.value;
   return {
-    from: party(message.sender),
-    to: [party(message.recipient)],
-    reply_to: message.replyTo.map(party)[0],
-    subject: message.subject,
-    text: textOf(message),
-    html: message.html,
+    ...plainFieldsOf(message),
     tags: [message.tag],
     in_reply_to: header("in-reply-to"),
     list_unsubscribe: header("list-unsubscribe"),

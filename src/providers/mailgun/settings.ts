@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { httpUrl } from "../../util/validate.js";
 import { basicAuth } from "../shared/http.js";
-import { basicCredential, rotating, secret } from "../shared/webhook.js";
+import { AUTH_NEEDS_SECRET, basicCredential, rotating, secret } from "../shared/webhook.js";
 
 const HOSTS = { us: "https://api.mailgun.net", eu: "https://api.eu.mailgun.net" };
 
@@ -15,6 +15,7 @@ export const settings = z
     webhookAuth: rotating(basicCredential).optional(),
     feed: z.enum(["events", "logs"]).default("events"),
   })
+  .refine(...AUTH_NEEDS_SECRET)
   .transform(({ baseUrl, region, apiKey, ...rest }) => ({
     ...rest,
     baseUrl: (baseUrl ?? HOSTS[region]).replace(/(\/v3)?\/*$/, ""),

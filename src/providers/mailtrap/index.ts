@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { Adapter, OutgoingMessage, SendResult } from "../contract.js";
 import { Api, apiSettings, bearer } from "../shared/api.js";
 import { type Answer, byIdOrStatus, jsonOf } from "../shared/http.js";
-import { contentIdFile, filesOf, party, textOf, unlessEmpty, variablesOf, withinJsonBytes } from "../shared/message.js";
+import { contentIdFile, filesOf, plainFieldsOf, unlessEmpty, variablesOf, withinJsonBytes } from "../shared/message.js";
 import { textAt } from "../shared/reading.js";
 import { removeEntries } from "../shared/unlist.js";
 import { bodyHmacWebhook, rotating, secret } from "../shared/webhook.js";
@@ -12,12 +12,7 @@ import { entriesOf, feeds, lookUp } from "./feeds.js";
 const settings = z.strictObject({ ...apiSettings, webhookSecret: rotating(secret).optional() });
 
 const bodyOf = (message: OutgoingMessage): object => ({
-  from: party(message.sender),
-  to: [party(message.recipient)],
-  reply_to: message.replyTo.map(party)[0],
-  subject: message.subject,
-  text: textOf(message),
-  html: message.html,
+  ...plainFieldsOf(message),
   headers: unlessEmpty(message.headers),
   custom_variables: variablesOf(message, withinJsonBytes(1000)),
   attachments: filesOf(message, contentIdFile),

@@ -5,6 +5,7 @@ import type { Adapter, Webhook } from "../contract.js";
 import { Api } from "../shared/api.js";
 import { messageWalk } from "../shared/message-walk.js";
 import {
+  AUTH_NEEDS_SECRET,
   basicCredential,
   basicWebhook,
   FORGED,
@@ -19,13 +20,15 @@ import { parse } from "./events.js";
 
 const SIGNATURE_HEADERS = { sha256: "x-postal-signature-256", sha1: "x-postal-signature" };
 
-const settings = z.strictObject({
-  baseUrl: httpUrl,
-  apiKey: secret,
-  webhookSecret: rotating(publicKey("rsa", 'use the p= value that "postal default-dkim-record" prints')).optional(),
-  webhookAuth: rotating(basicCredential).optional(),
-  webhookDigest: z.enum(["sha256", "sha1"]).default("sha256"),
-});
+const settings = z
+  .strictObject({
+    baseUrl: httpUrl,
+    apiKey: secret,
+    webhookSecret: rotating(publicKey("rsa", 'use the p= value that "postal default-dkim-record" prints')).optional(),
+    webhookAuth: rotating(basicCredential).optional(),
+    webhookDigest: z.enum(["sha256", "sha1"]).default("sha256"),
+  })
+  .refine(...AUTH_NEEDS_SECRET);
 
 /** A retry keeps the body's timestamp, and a replay is only ever a duplicate, so age is not checked. */
 const webhook = (keys: readonly KeyObject[], digest: keyof typeof SIGNATURE_HEADERS): Webhook => ({

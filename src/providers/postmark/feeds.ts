@@ -16,10 +16,10 @@ const PAGE_SIZE = 500;
 const DEEPEST_ROW = 10_000;
 
 /**
- * Filters are in US Eastern time with no offset. Each end takes the offset that widens the window, which is right
- * in summer, in winter and in the hour that autumn repeats.
+ * Filters are in US Eastern time with no offset. The start takes winter's offset and the end none, which covers the
+ * window in summer, in winter and in the hour that autumn repeats.
  */
-const inEasternTime = ({ from, to }: Window): Window => ({ from: from - 5 * HOUR, to: to - 4 * HOUR + SECOND });
+const inEasternTime = ({ from, to }: Window): Window => ({ from: from - 5 * HOUR, to: to + SECOND });
 const withoutZone = (ms: number): string => iso(ms).slice(0, 19);
 
 const bouncePage = z.object({ TotalCount: z.number(), Bounces: anyItems });

@@ -101,6 +101,8 @@ export const USUAL_STATUSES: StatusTable = { retry: [429], fault: [401, 402, 403
 
 /** A success counts only with the provider's id for the mail: without one, something else may have answered. */
 export function byIdOrStatus(answer: Answer, providerId: string | undefined, table = USUAL_STATUSES): SendResult {
+  // Some gateways say 408 when it is the provider behind them that is slow.
+  if (answer.status === 408) return { status: "unknown" };
   return succeeded(answer) && providerId ? { status: "accepted", providerId } : byStatus(answer, table);
 }
 

@@ -69,3 +69,13 @@ export const contentIdFile = ({ filename, content, contentType, disposition, cid
 
 /** The plain part. Mail that is only an attachment gets a blank one, because most APIs demand a body. */
 export const textOf = ({ text, html }: OutgoingMessage): string | undefined => text || (html ? undefined : " ");
+
+/** The fields that MailerSend and Mailtrap name alike. Both take one reply address. */
+export const plainFieldsOf = (message: OutgoingMessage): object => ({
+  from: party(message.sender),
+  to: [party(message.recipient)],
+  reply_to: message.replyTo.map(party)[0],
+  subject: message.subject,
+  text: textOf(message),
+  html: message.html,
+});

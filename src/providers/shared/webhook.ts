@@ -112,3 +112,9 @@ export const signedByAnyKey = (
   signature: string | null,
   algorithm = "sha256",
 ): boolean => keys.some((key) => verify(algorithm, signed, key, Buffer.from(signature ?? "", "base64")));
+
+/** For `refine`, where a credential is only a second check: alone, it would leave every webhook refused. */
+export const AUTH_NEEDS_SECRET: [(settings: { webhookSecret?: unknown; webhookAuth?: unknown }) => boolean, object] = [
+  ({ webhookSecret, webhookAuth }) => !webhookAuth || Boolean(webhookSecret),
+  { path: ["webhookSecret"], error: "is missing; set it, because `webhookAuth` only adds to the signature" },
+];

@@ -1,0 +1,24 @@
+// A fake gives its provider's send call, webhook and read calls. These fields say where providers differ:
+//   pageSize         rows in a page of the main feed
+//   freshness        how old a retried signature can be, and when it is stale; left out if no time is signed
+//   signsBody        false if the credential covers nothing
+//   pollsDeliveries  false if only the webhook reports them
+//   list             "causes" if its rows carry the reply, "bare" if not; left out if there is none to read
+//   unlisting        the result of lifting a listed address; left out if it is "removed"
+//   unlistsBlindly   true if an entry cannot be read before it is removed
+//   inlineImages     false if the API has none
+//   retriedStatus    the statuses after which a webhook is sent again; left out if they are 5xx
+//   settles          "key", "look-up" or "event": what ends the doubt about an unknown send
+export { brevo } from "./brevo.js";
+export { generic } from "./generic.js";
+export { mailersend } from "./mailersend.js";
+export { mailgun } from "./mailgun.js";
+export { mailjet } from "./mailjet.js";
+export { mailtrap } from "./mailtrap.js";
+export { mandrill } from "./mandrill.js";
+export { postal } from "./postal.js";
+export { postmark } from "./postmark.js";
+export { resend } from "./resend.js";
+export { sendgrid } from "./sendgrid.js";
+export { ses } from "./ses.js";
+export { sparkpost } from "./sparkpost.js";

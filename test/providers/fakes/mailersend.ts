@@ -1,0 +1,107 @@
+import {
+  betweenSeconds,
+  file,
+  hasBearer,
+  hmacScheme,
+  iso,
+  keyed,
+  namedValues,
+  newestFirst,
+  removal,
+  slice,
+} from "./wire.js";
+
+const TYPES = {
+  delivered: "delivered",
+  bounce: "hard_bounced",
+  complaint: "spam_complaint",
+  unsubscribe: "unsubscribed",
+};
+const FILTERS = { ...TYPES, complaint: "spam_complaints" };
+const LISTS = { "hard-bounces": "bounce", "spam-complaints": "complaint", unsubscribes: "unsubscribe" };
+
+const time = (at) => iso(at).replace("Z", "000Z");
+
+/** A row of the feed has neither the reason nor the message's id. */
+const activity = ({ n, kind, to, at, mail }) => ({
+  id: `activity${n}`,
+  type: FILTERS[kind],
+  created_at: time(at),
+  email: { tags: mail.tag ? [mail.tag] : null, recipient: { email: to } },
+});
+
+function page(rows, { page = 1, limit = 25 }, shape) {
+  const data = slice(newestFirst(rows), (page - 1) * limit, limit).map(shape);
+  return { json: { data, links: { next: page * limit < rows.length ? "https://api.mailersend.com/v1/next" : null } } };
+}
+
+export const mailersend = {
+  ...hmacScheme("signature"),
+  settings: keyed("mailersend", { domainId: "domain1" }),
+  pageSize: 100,
+  pollsDeliveries: false,
+  list: "causes",
+  settles: "look-up",
+  authorized: hasBearer,
+  idOf: (n) => `message${n}`,
+  sendRoute: "POST /v1/email",
+  readMail: ({ json }) => ({
+    ...json,
+    from: json.from.email,
+    to: json.to[0].email,
+    tag: json.tags[0],
+    replyTo: json.reply_to?.email,
+    headers: namedValues(json.headers),
+    files: json.attachments?.map((each) =>
+      file(each.filename, each.content, each.disposition === "inline" ? each.id : undefined),
+    ),
+  }),
+  accepted: ({ id }) => ({ status: 202, body: "", headers: { "x-message-id": id } }),
+  answers: [
+    [
+      202,
+      { warnings: [{ type: "ALL_SUPPRESSED", recipients: [{ email: "ann@example.com", reasons: ["hard_bounced"] }] }] },
+      "suppressed",
+    ],
+    [422, { message: "The to.0.email must be a valid email address." }, "failed"],
+    [422, { message: "The from.email domain must be verified in your account to send emails. #MS42207" }, "fault"],
+  ],
+  item: ({ n, kind, to, at, mail, reply }) => ({
+    type: `activity.${TYPES[kind]}`,
+    created_at: time(at),
+    data: {
+      id: `activity${n}`,
+      type: "rejected",
+      message_id: mail.id,
+      recipient: to,
+      tags: [mail.tag],
+      meta: reply ? { bounce_reason: reply } : [],
+    },
+  }),
+  routes: {
+    "GET /v1/activity/domain1": ({ events, now }, { query }) => {
+      if (query.date_to * 1000 > now() || query.date_from * 1000 < now() - 86_400_000) return { status: 422, json: {} };
+      const wanted = events.filter(({ kind }) => Object.values(query).includes(FILTERS[kind]));
+      return page(betweenSeconds(wanted, query.date_from, query.date_to), query, activity);
+    },
+    "GET /v1/activities/*": ({ events }, { params }) => {
+      const event = events.find(({ n }) => `activity${n}` === params[0]);
+      return { json: { data: { ...activity(event), morph: { reason: event.reply } } } };
+    },
+    "GET /v1/emails": ({ mail }, { query }) =>
+      page(
+        mail.filter(({ tag }) => tag === query.tag),
+        query,
+        ({ id, tag }) => ({ message_id: id, tags: [tag] }),
+      ),
+    "GET /v1/suppressions/*": (account, { params, query }) =>
+      page(account.listed(LISTS[params[0]]), query, ({ n, to, at, reply }) => ({
+        id: `row${n}`,
+        reason: reply,
+        created_at: time(at),
+        recipient: { email: to },
+      })),
+    "DELETE /v1/suppressions/*": (account, { json }) =>
+      removal(account.unlist(({ n }) => json.ids.includes(`row${n}`))),
+  },
+};

@@ -1,0 +1,88 @@
+import { createHmac } from "node:crypto";
+import { API_KEY, file, iso, keyed, seconds, sharedSecrets } from "./wire.js";
+
+const NAMES = { delivered: "delivered", bounce: "hard_bounce", complaint: "spam", unsubscribe: "unsub" };
+const REASONS = { bounce: "hard-bounce", complaint: "spam", unsubscribe: "unsub" };
+const STATES = { delivered: "sent", bounce: "bounced", complaint: "spam", unsubscribe: "unsub" };
+
+const time = (at) => iso(at).slice(0, 19).replace("T", " ");
+const message = ({ id, to, at, tag }) => ({ _id: id, email: to, ts: seconds(at), metadata: { postern: tag } });
+const rejected = (reason) => [{ email: "ann@example.com", _id: "1", status: "rejected", reject_reason: reason }];
+
+export const mandrill = {
+  ...sharedSecrets,
+  settings: keyed("mandrill"),
+  // The denylist has no pages.
+  pageSize: 50,
+  list: "causes",
+  settles: "look-up",
+  authorized: ({ json }) => json.key === API_KEY,
+  unauthorized: { status: 500, json: { status: "error", code: -1, name: "Invalid_Key" } },
+  idOf: (n) => `abc${n}`,
+  sendRoute: "POST /api/1.4/messages/send",
+  readMail: ({ json: { message } }) => ({
+    ...message,
+    from: message.from_email,
+    to: message.to[0].email,
+    tag: message.metadata.postern,
+    replyTo: message.headers["Reply-To"],
+    files: [
+      ...(message.attachments ?? []).map(({ name, content }) => file(name, content)),
+      ...(message.images ?? []).map(({ name, content }) => file(name, content, name)),
+    ],
+  }),
+  accepted: ({ id, to }) => ({ json: [{ _id: id, email: to, status: "sent" }] }),
+  answers: [
+    [200, [{ _id: "1", status: "queued", queued_reason: "hourly-quota-exhausted" }], "accepted"],
+    [200, rejected("hard-bounce"), "suppressed"],
+    [200, rejected("unsigned"), "fault"],
+    [200, [{ _id: "1", status: "invalid" }], "failed"],
+    [500, { status: "error", name: "ValidationError" }, "failed"],
+    [500, { status: "error", name: "GeneralError" }, "unknown"],
+  ],
+  item: ({ kind, at, mail, reply }) => ({
+    event: NAMES[kind],
+    ts: seconds(at),
+    msg: { ...message(mail), diag: reply && `smtp;${reply}` },
+  }),
+  batch: (items) => items,
+  sign(events, secret) {
+    const signature = createHmac("sha1", secret)
+      .update(`https://mail.shop.test/webhooks/mainmandrill_events${events}`)
+      .digest("base64");
+    return {
+      body: `${new URLSearchParams({ mandrill_events: events })}`,
+      headers: { "x-mandrill-signature": signature },
+    };
+  },
+  routes: {
+    "POST /api/1.4/rejects/list": ({ list }, { json }) => ({
+      json: list
+        .filter(({ to }) => to === (json.email ?? to))
+        .map(({ kind, to, at, reply, until }) => ({
+          email: to,
+          reason: REASONS[kind],
+          detail: reply,
+          created_at: time(at),
+          expires_at: until && time(until),
+        })),
+    }),
+    "POST /api/1.4/rejects/delete": (account, { json }) => ({
+      json: { deleted: account.unlist(({ to }) => to === json.email) },
+    }),
+    "POST /api/1.4/messages/search": ({ mail }, { json }) => ({
+      json: mail.filter(({ to }) => json.query === `full_email:"${to}"`).map(message),
+    }),
+    "POST /api/1.4/messages/info": (account, { json }) => {
+      const events = account.eventsOf(json.id);
+      const smtp_events = events.map(({ at, reply }) => ({ ts: seconds(at), diag: reply ?? "250 2.0.0 OK" }));
+      return {
+        json: {
+          ...message(account.mail.find(({ id }) => id === json.id)),
+          state: STATES[events.at(-1)?.kind] ?? "sent",
+          smtp_events,
+        },
+      };
+    },
+  },
+};

@@ -1,0 +1,153 @@
+import { generateKeyPairSync, sign } from "node:crypto";
+import { iso, NOT_FOUND, namedValues, readMime, removal, slice } from "./wire.js";
+
+export const TOPICS = ["current", "previous", "stranger"].map((name) => `arn:aws:sns:eu-west-1:123456789012:${name}`);
+const REASONS = { bounce: "BOUNCE", complaint: "COMPLAINT" };
+const keys = generateKeyPairSync("rsa", { modulusLength: 2048 });
+
+function der(tag, ...parts) {
+  const body = Buffer.concat(parts);
+  const length = body.length < 128 ? [body.length] : [0x82, body.length >> 8, body.length & 255];
+  return Buffer.concat([Buffer.from([tag, ...length]), body]);
+}
+
+/** A minimal self-signed certificate, which Node.js has no call to make. */
+function certificate() {
+  const algorithm = Buffer.from("300d06092a864886f70d01010b0500", "hex");
+  const name = der(0x30, der(0x31, der(0x30, Buffer.from("0603550403", "hex"), der(0x0c, Buffer.from("sns")))));
+  const validity = der(0x30, ...["200101000000Z", "491231000000Z"].map((time) => der(0x17, Buffer.from(time))));
+  const key = keys.publicKey.export({ type: "spki", format: "der" });
+  const content = der(0x30, der(0x02, Buffer.from([1])), algorithm, name, validity, name, key);
+  const whole = der(0x30, content, algorithm, der(0x03, Buffer.from([0]), sign("sha256", content, keys.privateKey)));
+  return `-----BEGIN CERTIFICATE-----\n${whole.toString("base64")}\n-----END CERTIFICATE-----\n`;
+}
+
+/** An SNS envelope, signed over its fields in alphabetical order. */
+export function snsBody({
+  SignatureVersion = "1",
+  SigningCertURL = "https://sns.eu-west-1.amazonaws.com/SimpleNotificationService-1.pem",
+  ...given
+}) {
+  const fields = { Type: "Notification", MessageId: "1", TopicArn: TOPICS[0], Timestamp: iso(Date.now()), ...given };
+  const text = Object.keys(fields)
+    .sort()
+    .map((name) => `${name}\n${fields[name]}\n`)
+    .join("");
+  const Signature = sign(SignatureVersion === "1" ? "sha1" : "sha256", Buffer.from(text), keys.privateKey).toString(
+    "base64",
+  );
+  return JSON.stringify({ ...fields, SignatureVersion, SigningCertURL, Signature });
+}
+
+function item({ kind, to, at, mail, reply }) {
+  const [timestamp, who] = [iso(at), [{ emailAddress: to, diagnosticCode: reply && `smtp; ${reply}` }]];
+  const preferences = { oldTopicPreferences: { unsubscribeAll: false }, newTopicPreferences: { unsubscribeAll: true } };
+  return {
+    mail: { messageId: mail.id, timestamp: iso(mail.at), destination: [to], tags: { postern: [mail.tag] } },
+    ...{
+      delivered: { eventType: "Delivery", delivery: { timestamp, recipients: [to] } },
+      bounce: {
+        eventType: "Bounce",
+        bounce: { timestamp, bounceType: "Permanent", bounceSubType: "General", bouncedRecipients: who },
+      },
+      complaint: { eventType: "Complaint", complaint: { timestamp, complainedRecipients: who } },
+      unsubscribe: { eventType: "Subscription", subscription: { timestamp, ...preferences } },
+    }[kind],
+  };
+}
+
+const row = ({ kind, to, at }) => ({ EmailAddress: to, Reason: REASONS[kind], LastUpdateTime: at / 1000 });
+const error = (type, message = "") => ({ __type: type, message });
+
+const QUEUE_ACTIONS = {
+  "AmazonSQS.ReceiveMessage": ({ events, now }, { MaxNumberOfMessages }) => {
+    const visible = events
+      .filter((event) => !event.deleted && (event.hiddenUntil ?? 0) <= now())
+      .slice(0, MaxNumberOfMessages);
+    for (const event of visible) event.hiddenUntil = now() + 30_000;
+    const Messages = visible.map((event) => ({
+      ReceiptHandle: `${event.n}`,
+      Attributes: { SentTimestamp: `${event.at}` },
+      Body: snsBody({ Message: JSON.stringify(item(event)) }),
+    }));
+    return Messages.length > 0 ? { Messages } : {};
+  },
+  "AmazonSQS.DeleteMessageBatch": ({ events }, { Entries }) => {
+    for (const { ReceiptHandle } of Entries) events.find(({ n }) => `${n}` === ReceiptHandle).deleted = true;
+    return { Successful: Entries.map(({ Id }) => ({ Id })) };
+  },
+};
+
+export const ses = {
+  settings: (baseUrl) => ({
+    type: "ses",
+    baseUrl,
+    region: "eu-west-1",
+    configurationSet: "events",
+    queueUrl: "https://sqs.eu-west-1.amazonaws.com/123456789012/events",
+  }),
+  wrongKey: { credentials: { accessKeyId: "AKIAREVOKED", secretAccessKey: "revoked" } },
+  secrets: TOPICS,
+  webhookSettings: (topicArns) => ({ topicArns }),
+  sign: (Message, TopicArn, at) => ({ body: snsBody({ Message, TopicArn, Timestamp: iso(at) }) }),
+  freshness: { retriedFor: "1h", staleAfter: "3h" },
+  pageSize: 25,
+  list: "bare",
+  settles: "event",
+  authorized({ method, url, headers }) {
+    const service = url.pathname.startsWith("/v2/") ? "ses" : "sqs";
+    const signed = new RegExp(`^AWS4-HMAC-SHA256 Credential=AKIAFAKEFORTESTS/\\d{8}/eu-west-1/${service}/aws4_request`);
+    // Certificates and confirmation links are public, and must be fetched without our credentials.
+    return method === "GET" && service === "sqs" ? !headers.authorization : signed.test(headers.authorization);
+  },
+  unauthorized: { status: 403, json: error("UnrecognizedClientException") },
+  idOf: (n) => `0102-${n}-000000`,
+  sendRoute: "POST /v2/email/outbound-emails",
+  readMail: async ({ json }) => ({
+    ...(await readMime(json.Content.Raw.Data)),
+    to: json.Destination.ToAddresses.join(),
+    tag: json.ConfigurationSetName && namedValues(json.EmailTags).postern,
+  }),
+  accepted: ({ id }) => ({ json: { MessageId: id } }),
+  answers: [
+    [400, error("MessageRejected", "Illegal address"), "failed"],
+    [
+      400,
+      error(
+        "MessageRejected",
+        "Email address is not verified. The following identities failed the check in region EU-WEST-1: billing@shop.test",
+      ),
+      "fault",
+    ],
+    [
+      400,
+      error(
+        "MessageRejected",
+        "Email address is not verified. The following identities failed the check in region EU-WEST-1: ann@example.com",
+      ),
+      "failed",
+    ],
+    [400, error("SendingPausedException"), "fault"],
+    [400, error("LimitExceededException"), "retry"],
+    [404, error("NotFoundException"), "fault"],
+  ],
+  item,
+  routes: {
+    "POST /": (account, { headers, json }) => ({ json: QUEUE_ACTIONS[headers["x-amz-target"]](account, json) }),
+    "GET /": () => ({ body: "<ConfirmSubscriptionResponse/>" }),
+    "GET /*": (_account, { params }) =>
+      params[0] === "SimpleNotificationService-1.pem" ? { body: certificate() } : NOT_FOUND,
+    "GET /v2/email/suppression/addresses": ({ list }, { query }) => {
+      const rows = list.filter(({ kind, at }) => REASONS[kind] && at >= Date.parse(query.StartDate ?? iso(0)));
+      const end = Number(query.NextToken ?? 0) + Number(query.PageSize);
+      const page = slice(rows, query.NextToken, query.PageSize).map(row);
+      return { json: { SuppressedDestinationSummaries: page, NextToken: end < rows.length ? `${end}` : null } };
+    },
+    "GET /v2/email/suppression/addresses/*": ({ list }, { params }) => {
+      const entry = list.find(({ to }) => to === params[0]);
+      return entry ? { json: { SuppressedDestination: row(entry) } } : NOT_FOUND;
+    },
+    "DELETE /v2/email/suppression/addresses/*": (account, { params }) =>
+      removal(account.unlist(({ to }) => to === params[0])),
+  },
+};
