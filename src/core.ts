@@ -2,7 +2,7 @@ import { type ConfiguredProvider, resolveProviders, resolveStreams, type Stream 
 import { configSchema, type Settings } from "./config/schema.js";
 import type { Database } from "./db/database.js";
 import type { Keyring } from "./db/keyring.js";
-import { loadKeyring } from "./db/keys.js";
+import { loadKeyring, REFRESH_KEYS_MS, readKeys } from "./db/keys.js";
 import { migrate, requireCurrentSchema } from "./db/migrate.js";
 import { openDatabase } from "./db/open.js";
 import { sql } from "./db/queryable.js";
@@ -68,6 +68,15 @@ export async function openCore(config: unknown, options: CoreOptions = {}): Prom
     await db.close();
     throw error;
   }
+}
+
+const keysReadAt = new WeakMap<Keyring, number>();
+
+/** Takes up a rotation's new key. Throws `wrong_key`, each time, once the configured keys no longer open the database. */
+export async function refreshKeys({ db, keys, settings, now }: Core): Promise<void> {
+  if (Math.abs(now() - (keysReadAt.get(keys) ?? 0)) < REFRESH_KEYS_MS) return;
+  keys.update(await readKeys(db, settings.keys));
+  keysReadAt.set(keys, now());
 }
 
 export async function closeCore(core: Core): Promise<void> {

@@ -11,6 +11,8 @@ const HTTP_STATUS = {
   invalid_config: 500,
   wrong_key: 500,
   unreadable: 500,
+  evidence_damaged: 500,
+  backup_damaged: 500,
   attachment_missing: 500,
   attachment_altered: 500,
   storage_unavailable: 503,

@@ -4,6 +4,7 @@ import { createLibrary, type InputOf, type OutputOf, type Postern } from "./libr
 
 export { type Config, defineConfig, type ProviderConfig, type StreamConfig } from "./config/types.js";
 export { type ErrorCode, PosternError } from "./errors.js";
+export { type Bundle, verifyBundle } from "./evidence/bundle-format.js";
 export type { InputOf, OutputOf, Postern } from "./library.js";
 export type { Transaction } from "./outbox/caller.js";
 export type { EventKind, MessageState, Scope, StreamClass, SuppressionReason } from "./policy/vocabulary.js";

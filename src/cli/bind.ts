@@ -1,10 +1,15 @@
 // Makes a command from an operation: its input's fields become the options.
+import { readFileSync } from "node:fs";
 import { type Command, Option } from "commander";
 import { z } from "zod";
 import { loadConfig } from "../config/load.js";
 import { type Core, closeCore, openCore } from "../core.js";
+import type { Progress } from "../db/pages.js";
 import { type Operation, perform } from "../operations/operation.js";
+import { parseJson } from "../util/json.js";
+import { validate } from "../util/validate.js";
 import { print, printJson } from "./output.js";
+import { confirm, withProgress } from "./progress.js";
 
 export interface Globals {
   config?: string;
@@ -35,12 +40,20 @@ export function report<Result>(command: Command, result: Result, show: (result: 
   else print(...show(result));
 }
 
+export const readJsonFile = (file: string): unknown => parseJson(readFileSync(file));
+
 export interface Binding<Output> {
   /** The field that is given without a flag, and how help shows it. */
   argument?: [field: string, usage: string, help: string];
   show(result: Output): string[];
   /** Whether the command should exit non-zero although it ran. */
   failed?(result: Output): boolean;
+  /** Asked first, unless with `--yes` or `--dry-run`. */
+  question?: string;
+  /** The label of its progress bar. */
+  progress?: string;
+  /** Fields that a command line gives in another form, such as a file's name. */
+  inputOf?(options: Record<string, string | undefined>): object;
 }
 
 /** Adds an option for each field of an object schema but `except`. */
@@ -58,16 +71,36 @@ export function addOptions(command: Command, input: z.ZodType, except?: string):
   }
 }
 
+/** Runs an operation for the person at the terminal, who sees its progress under `label`. */
+export function performAs<Input extends z.ZodType, Output extends z.ZodType>(
+  command: Command,
+  operation: Operation<Input, Output>,
+  input: unknown,
+  label?: string,
+): Promise<z.output<Output>> {
+  return withCore(command, (core) => {
+    const run = (progress?: Progress): Promise<z.output<Output>> =>
+      perform(core, operation, input, cliActor(), core.db, progress);
+    return label ? withProgress(label, run) : run();
+  });
+}
+
 export function bind<Input extends z.ZodType, Output extends z.ZodType>(
   operation: Operation<Input, Output>,
-  { argument, show, failed }: Binding<z.output<Output>>,
+  { argument, show, failed, question, progress, inputOf }: Binding<z.output<Output>>,
 ): (command: Command) => void {
   return (command) => {
     if (argument) command.argument(argument[1], argument[2]);
     addOptions(command, operation.input, argument?.[0]);
+    if (question) command.option("--yes", "do not ask first");
     command.action(async () => {
-      const input = { ...command.opts(), ...(argument && { [argument[0]]: command.args[0] }) };
-      const result = await withCore(command, (core) => perform(core, operation, input, cliActor()));
+      const { yes, ...options } = command.opts();
+      const input = { ...options, ...(argument && { [argument[0]]: command.args[0] }), ...inputOf?.(options) };
+      if (question && !options.dryRun) {
+        validate(operation.input, input);
+        await confirm(question, yes);
+      }
+      const result = await performAs(command, operation, input, progress);
       report(command, result, show);
       if (failed?.(result)) process.exitCode = 1;
     });

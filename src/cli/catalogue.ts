@@ -78,6 +78,8 @@ export const COMMANDS: Group[] = [
     load: async () => (await import("./commands/evidence.js")).commands,
     summaries: {
       explain: "tell what happened to an address, account, reference or message",
+      verify: "check the evidence against its signed chain, or a bundle offline",
+      checkpoint: "print the end of the chain, to keep elsewhere, and the public key",
       snapshot: "hash the suppression state",
     },
   },

@@ -1,6 +1,6 @@
 import pg from "pg";
 import { codeOf, messageOf, PosternError } from "../errors.js";
-import { SECOND } from "../util/time.js";
+import { DAY, SECOND } from "../util/time.js";
 import { type PgClient, type PgPool, type Queryable, type Statement, sql } from "./queryable.js";
 
 /** A way to reach Postgres, and to let go of it. */
@@ -42,9 +42,13 @@ function unavailable(error: unknown): PosternError {
   return new PosternError("database_unavailable", message, { cause: error });
 }
 
-async function run<Row>(client: pg.ClientBase, text: string, values?: readonly unknown[]): Promise<Row[]> {
+async function run<Row>(
+  client: pg.ClientBase,
+  { text, patient }: Statement<Row>,
+  values?: readonly unknown[],
+): Promise<Row[]> {
   try {
-    const query = { text, values: values as unknown[], types, query_timeout: QUERY_TIMEOUT_MS };
+    const query = { text, values: values as unknown[], types, query_timeout: patient ? DAY : QUERY_TIMEOUT_MS };
     return (await client.query(query)).rows;
   } catch (error) {
     const refusedByServer = typeof error === "object" && error !== null && "severity" in error;
@@ -77,12 +81,12 @@ export class Database implements Queryable {
   }
 
   query<Row>(statement: Statement<Row>, values?: readonly unknown[]): Promise<Row[]> {
-    return this.#withClient((client) => run(client, statement.text, values));
+    return this.#withClient((client) => run(client, statement, values));
   }
 
   transaction<T>(work: (tx: Queryable) => Promise<T>, begin: Statement<unknown> = BEGIN): Promise<T> {
     return this.#inTransaction(begin.text, (client) =>
-      work({ query: (statement, values) => run(client, statement.text, values) }),
+      work({ query: (statement, values) => run(client, statement, values) }),
     );
   }
 
@@ -100,13 +104,13 @@ export class Database implements Queryable {
   #inTransaction<T>(begin: string, work: (client: pg.ClientBase) => Promise<T>): Promise<T> {
     return this.#withClient(async (client) => {
       try {
-        await run(client, begin);
+        await run(client, { text: begin });
         const result = await work(client);
         // COMMIT of a failed transaction reports no error. The SELECT before it does.
-        await run(client, "SELECT; COMMIT");
+        await run(client, sql`SELECT; COMMIT`);
         return result;
       } catch (error) {
-        if (codeOf(error) !== "database_unavailable") await run(client, "ROLLBACK");
+        if (codeOf(error) !== "database_unavailable") await run(client, sql`ROLLBACK`);
         throw error;
       }
     });

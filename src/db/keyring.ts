@@ -2,9 +2,12 @@ import {
   createCipheriv,
   createDecipheriv,
   createHmac,
+  createPrivateKey,
+  createPublicKey,
   createSecretKey,
   type KeyObject,
   randomBytes,
+  sign,
 } from "node:crypto";
 import { PosternError } from "../errors.js";
 
@@ -32,19 +35,71 @@ export function unseal(key: KeyObject | Buffer, sealed: Buffer, context: string)
   return plain;
 }
 
-/** The unwrapped data keys: one that hashes, for good, and those that encrypt, of which the newest is used. */
-export class Keyring {
-  readonly #hashing: KeyObject;
-  readonly #tokenKey: Buffer;
-  readonly #encrypting: Map<number, KeyObject>;
-  readonly #newest: { key: KeyObject; prefix: Buffer };
+export interface DataKey {
+  id: number;
+  purpose: "hash" | "encrypt" | "sign";
+  secret: Buffer;
+  /** A new key decrypts at once, and encrypts from `activeAt`. */
+  active: boolean;
+  activeAt: number | null;
+}
 
-  constructor(hashing: Buffer, encrypting: ReadonlyMap<number, Buffer>) {
+/** What makes 32 bytes an Ed25519 private key in PKCS #8. */
+const ED25519_PREFIX = Buffer.from("302e020100300506032b657004220420", "hex");
+
+function newestFor(purpose: DataKey["purpose"], keys: readonly DataKey[]): DataKey {
+  const key = keys.findLast((each) => each.purpose === purpose && each.active);
+  if (key) return key;
+  throw new PosternError(
+    "wrong_key",
+    `The database has lost its key to ${purpose}. Restore postern.keys from a backup.`,
+  );
+}
+
+/** The unwrapped data keys: one that hashes and one that signs, for good, and those that encrypt. */
+export class Keyring {
+  readonly verifyingKey: KeyObject;
+  /** The same in hex. */
+  readonly publicKey: string;
+  readonly #hashing: KeyObject;
+  readonly #signing: KeyObject;
+  readonly #tokenKey: Buffer;
+  readonly #vouchingKey: Buffer;
+  readonly #encrypting = new Map<number, KeyObject>();
+  #newest: { key: KeyObject; prefix: Buffer };
+
+  /** `keys` are in the order of their ids. */
+  constructor(keys: readonly DataKey[]) {
+    const [hashing, signing] = [newestFor("hash", keys).secret, newestFor("sign", keys).secret];
     this.#hashing = createSecretKey(hashing);
     this.#tokenKey = createHmac("sha256", hashing).update("token key").digest();
-    this.#encrypting = new Map([...encrypting].map(([id, key]) => [id, createSecretKey(key)]));
-    const id = Math.max(...encrypting.keys());
-    this.#newest = { key: this.#encrypting.get(id) as KeyObject, prefix: Buffer.of(id >> 8, id & 0xff) };
+    this.#vouchingKey = createHmac("sha256", signing).update("vouching key").digest();
+    this.#signing = createPrivateKey({ key: Buffer.concat([ED25519_PREFIX, signing]), format: "der", type: "pkcs8" });
+    this.verifyingKey = createPublicKey(this.#signing);
+    this.publicKey = this.verifyingKey.export({ format: "der", type: "spki" }).subarray(-32).toString("hex");
+    this.#newest = this.#learn(keys);
+  }
+
+  /** Takes up the encryption keys that a rotation has added. */
+  update(keys: readonly DataKey[]): void {
+    this.#newest = this.#learn(keys);
+  }
+
+  #learn(keys: readonly DataKey[]): { key: KeyObject; prefix: Buffer } {
+    for (const { id, purpose, secret } of keys)
+      if (purpose === "encrypt") this.#encrypting.set(id, createSecretKey(secret));
+    const { id } = newestFor("encrypt", keys);
+    return { key: this.#encrypting.get(id) as KeyObject, prefix: Buffer.of(id >> 8, id & 0xff) };
+  }
+
+  /** An Ed25519 signature, in hex. */
+  sign(text: Buffer): string {
+    return sign(null, text, this.#signing).toString("hex");
+  }
+
+  /** A 16-byte mark in hex, for what only Postern itself has to check. Far cheaper than a signature. */
+  vouch(text: string): string {
+    return createHmac("sha256", this.#vouchingKey).update(text).digest("hex").slice(0, 32);
   }
 
   /** A 16-byte keyed hash in the spelling of a UUID. `purpose` keeps hashes of equal text apart. */

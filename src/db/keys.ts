@@ -1,71 +1,92 @@
+// The data keys, which the database holds only wrapped by the configured `keys`.
 import { createHmac, randomBytes } from "node:crypto";
 import { PosternError } from "../errors.js";
+import { MINUTE, SECOND } from "../util/time.js";
 import type { Database } from "./database.js";
-import { Keyring, seal, unseal } from "./keyring.js";
-import { type Queryable, sql } from "./queryable.js";
+import { type DataKey, Keyring, seal, unseal } from "./keyring.js";
+import { databaseNow, type Queryable, sql } from "./queryable.js";
 
-interface DataKey {
-  id: number;
-  purpose: "hash" | "encrypt";
-  secret: Buffer;
-}
+type Configured = readonly [Buffer, ...Buffer[]];
 
 interface WrappedKey extends Omit<DataKey, "secret"> {
   wrappedBy: string;
   wrapped: Buffer;
 }
 
+export const REFRESH_KEYS_MS = 10 * SECOND;
+/** Several refreshes long, so that every process can read a new key's values before any writes one. */
+const NEW_KEY_WAITS_MS = MINUTE;
+
 const takeTurn = sql`SELECT pg_advisory_xact_lock(hashtext('postern.keys'))`;
-const selectKeys = sql<WrappedKey>`SELECT id, purpose, wrapped_by AS "wrappedBy", wrapped FROM postern.keys`;
-const insertKey = sql`INSERT INTO postern.keys (id, purpose, wrapped_by, wrapped) VALUES ($1, $2, $3, $4)`;
+export const selectKeys = sql<WrappedKey>`
+  SELECT id, purpose, wrapped_by AS "wrappedBy", wrapped, coalesce(active_at <= postern.now(), true) AS active,
+         active_at AS "activeAt" FROM postern.keys ORDER BY id, wrapped_by`;
+const insertKey = sql`
+  INSERT INTO postern.keys (id, purpose, wrapped_by, wrapped, active_at) VALUES ($1, $2, $3, $4, postern.at($5))`;
+const deleteOtherWraps = sql<{ wrappedBy: string }>`
+  WITH retired AS (DELETE FROM postern.keys WHERE wrapped_by <> $1 RETURNING wrapped_by)
+  SELECT DISTINCT wrapped_by AS "wrappedBy" FROM retired`;
 
 const derive = (key: Buffer, purpose: string): Buffer => createHmac("sha256", key).update(purpose).digest();
-const fingerprint = (key: Buffer): string => derive(key, "fingerprint").toString("hex", 0, 8);
+export const fingerprint = (key: Buffer): string => derive(key, "fingerprint").toString("hex", 0, 8);
 const context = ({ id, purpose }: Omit<DataKey, "secret">): string => `key ${id} ${purpose}`;
 
 /** The hashing key is derived, so that a replay into an empty database with the same key gives the same snapshot. */
 const firstKeys = (configured: Buffer): DataKey[] => [
-  { id: 1, purpose: "hash", secret: derive(configured, "hash") },
-  { id: 2, purpose: "encrypt", secret: randomBytes(32) },
+  { id: 1, purpose: "hash", secret: derive(configured, "hash"), active: true, activeAt: null },
+  { id: 2, purpose: "encrypt", secret: randomBytes(32), active: true, activeAt: null },
+  { id: 3, purpose: "sign", secret: randomBytes(32), active: true, activeAt: null },
 ];
 
-function unwrap(stored: WrappedKey[], configured: readonly Buffer[]): DataKey[] {
+function unwrap(stored: WrappedKey[], configured: Configured): DataKey[] {
   const wrappers = new Map(configured.map((key) => [fingerprint(key), derive(key, "wrap")]));
   return [...new Set(stored.map(({ id }) => id))].map((id) => {
     const row = stored.find((each) => each.id === id && wrappers.has(each.wrappedBy));
-    if (row) {
-      return {
-        id,
-        purpose: row.purpose,
-        secret: unseal(wrappers.get(row.wrappedBy) as Buffer, row.wrapped, context(row)),
-      };
+    if (!row) {
+      throw new PosternError(
+        "wrong_key",
+        "None of the configured `keys` opens this database. Add the key that it was set up with, or was last " +
+          "rotated to; without it no suppression can be checked, so Postern will not run.",
+      );
     }
-    throw new PosternError(
-      "wrong_key",
-      "None of the configured `keys` opens this database. Add the key that it was set up with; " +
-        "without it no suppression can be checked, so Postern will not start.",
-    );
+    try {
+      return { ...row, secret: unseal(wrappers.get(row.wrappedBy) as Buffer, row.wrapped, context(row)) };
+    } catch {
+      throw new PosternError("wrong_key", `Data key ${id} was altered. Restore the table postern.keys from a backup.`);
+    }
   });
 }
 
 async function wrap(tx: Queryable, key: DataKey, configured: Buffer): Promise<void> {
   const wrapped = seal(derive(configured, "wrap"), key.secret, context(key));
-  await tx.query(insertKey, [key.id, key.purpose, fingerprint(configured), wrapped]);
+  await tx.query(insertKey, [key.id, key.purpose, fingerprint(configured), wrapped, key.activeAt]);
 }
 
+export const readKeys = async (db: Queryable, configured: Configured): Promise<DataKey[]> =>
+  unwrap(await db.query(selectKeys), configured);
+
 /** Makes the data keys at the first start, and wraps them with the newest configured key if they are not yet. */
-export function loadKeyring(db: Database, configured: readonly [Buffer, ...Buffer[]]): Promise<Keyring> {
+async function wrapWithNewest(tx: Queryable, configured: Configured): Promise<DataKey[]> {
   const [newest] = configured;
-  return db.transaction(async (tx) => {
-    await tx.query(takeTurn);
-    const stored = await tx.query(selectKeys);
-    const keys = stored.length > 0 ? unwrap(stored, configured) : firstKeys(newest);
-    for (const key of keys) {
-      const done = stored.some(({ id, wrappedBy }) => id === key.id && wrappedBy === fingerprint(newest));
-      if (!done) await wrap(tx, key, newest);
-    }
-    const secrets = (purpose: DataKey["purpose"]): [number, Buffer][] =>
-      keys.filter((key) => key.purpose === purpose).map(({ id, secret }) => [id, secret]);
-    return new Keyring(secrets("hash")[0]?.[1] as Buffer, new Map(secrets("encrypt")));
-  });
+  await tx.query(takeTurn);
+  const stored = await tx.query(selectKeys);
+  const keys = stored.length > 0 ? unwrap(stored, configured) : firstKeys(newest);
+  for (const key of keys) {
+    const done = stored.some(({ id, wrappedBy }) => id === key.id && wrappedBy === fingerprint(newest));
+    if (!done) await wrap(tx, key, newest);
+  }
+  return keys;
+}
+
+export const loadKeyring = (db: Database, configured: Configured): Promise<Keyring> =>
+  db.transaction(async (tx) => new Keyring(await wrapWithNewest(tx, configured)));
+
+/** Leaves the newest configured key as the only one that opens the database, and adds an encryption key under it. */
+export async function rotateKeys(tx: Queryable, configured: Configured): Promise<{ id: number; retired: string[] }> {
+  const [newest] = configured;
+  const id = Math.max(...(await wrapWithNewest(tx, configured)).map((key) => key.id)) + 1;
+  const retired = await tx.query(deleteOtherWraps, [fingerprint(newest)]);
+  const activeAt = (await databaseNow(tx)) + NEW_KEY_WAITS_MS;
+  await wrap(tx, { id, purpose: "encrypt", secret: randomBytes(32), active: false, activeAt }, newest);
+  return { id, retired: retired.map(({ wrappedBy }) => wrappedBy) };
 }

@@ -2,6 +2,7 @@ import { PosternError } from "../errors.js";
 import type { Database } from "./database.js";
 import { type Queryable, queryOne, type Statement, sql } from "./queryable.js";
 import { basics } from "./schema/basics.js";
+import { evidence } from "./schema/evidence.js";
 import { gate } from "./schema/gate.js";
 import { guards } from "./schema/guards.js";
 import { intake } from "./schema/intake.js";
@@ -15,7 +16,7 @@ CREATE TABLE postern.migrations (version integer PRIMARY KEY, applied_at timesta
 
 /** In order. A released migration never changes, and each leaves the release before it able to run. */
 const MIGRATIONS: readonly Statement<never>[] = [
-  sql`${versions}${basics}${outbox}${intake}${gate}${ledger}${lists}${guards}`,
+  sql`${versions}${basics}${outbox}${intake}${gate}${ledger}${evidence}${lists}${guards}`,
 ];
 
 /** The tables that are not evidence, whose rows change. */
@@ -34,6 +35,9 @@ const WORKING_TABLES = [
   "journal",
   "counts",
   "watermarks",
+  "prunings",
+  "legal_holds",
+  "origin",
   ...LIST_TABLES,
 ];
 
@@ -93,6 +97,7 @@ GRANT USAGE ON SCHEMA postern TO ${grantee};
 GRANT SELECT, INSERT ON ALL TABLES IN SCHEMA postern TO ${grantee};
 REVOKE INSERT ON postern.migrations FROM ${grantee};
 GRANT UPDATE, DELETE ON ${WORKING_TABLES.map((table) => `postern.${table}`).join(", ")} TO ${grantee};
+GRANT EXECUTE ON FUNCTION postern.prune_records, postern.erase_values TO ${grantee};
 `;
   return migrationScript(from) + (role ? grants : "");
 }

@@ -2,6 +2,8 @@
 export interface Statement<Row> {
   readonly text: string;
   readonly row?: Row;
+  /** It may run for as long as it needs. */
+  readonly patient?: boolean;
 }
 
 /** Writes a statement. Only other statements can be spliced in, so values always travel as parameters. */
@@ -19,6 +21,10 @@ export async function queryOne<Row>(db: Queryable, statement: Statement<Row>, va
   const [row] = await db.query(statement, values);
   return row as Row;
 }
+
+const selectNow = sql<{ now: number }>`SELECT postern.now() AS now`;
+
+export const databaseNow = async (db: Queryable): Promise<number> => (await queryOne(db, selectNow)).now;
 
 /** The slice of a `pg` client that Postern calls. */
 export interface PgClient {

@@ -1,25 +1,84 @@
-// Computes the facts of stored events again, after a late join.
+// Computes the facts of stored events again: after a late join, for a correction, and in a rebuild.
 import { type Queryable, sql } from "../db/queryable.js";
-import { type EventRecord, factOf } from "../policy/facts.js";
+import { type EventRecord, factOf, type NewFact } from "../policy/facts.js";
 import { type Clues, joinMessages } from "./join.js";
 import { factRecord, insertFacts } from "./store.js";
 
 export type StoredEvent = EventRecord & Clues;
 
-export const eventColumns = sql`
-  id, schema_version AS "schemaVersion", kind, provider, recipient, account, reason, listed, scope,
-  expires_at AS "expiresAt", message_id AS "messageId", provider_ref AS "providerRef"`;
+/** An event beside the fact that the projection has for it. Of a fact without an event, only `id` and `fact` are set. */
+export interface Projected extends StoredEvent {
+  effectiveAt: number | null;
+  correctedBy: string | null;
+  fact: (NewFact & { effectiveAt: number }) | null;
+}
 
-const selectEvents = sql<StoredEvent>`SELECT ${eventColumns} FROM postern.events WHERE id = ANY ($1::uuid[])`;
+/** For an event `e`: the event that replaces it. Its newest correction counts, and one that names none withdraws the others. */
+export const correctedBy = sql`
+  (SELECT replaced_by FROM postern.corrections WHERE event_id = e.id ORDER BY at DESC, id DESC LIMIT 1)`;
+
+/** Continues with FROM: events as `e`, and facts as `f`. */
+export const selectProjected = sql`
+  SELECT coalesce(e.id, f.event_id) AS id, e.schema_version AS "schemaVersion", e.kind, e.provider, e.recipient, e.account,
+         e.reason, e.listed, e.scope, e.expires_at AS "expiresAt", e.message_id AS "messageId", e.provider_ref AS "providerRef",
+         e.effective_at AS "effectiveAt", ${correctedBy} AS "correctedBy",
+         CASE WHEN f.event_id IS NOT NULL THEN json_build_object(
+           'eventId', f.event_id, 'recipient', f.recipient, 'account', f.account, 'messageId', f.message_id, 'stream', f.stream,
+           'reason', f.reason, 'lift', f.lift, 'listed', f.listed, 'scope', f.scope, 'provider', f.provider,
+           'expiresAt', postern.ms(f.expires_at), 'effectiveAt', postern.ms(f.effective_at)) END AS fact`;
+
+const selectEvents = sql<Projected>`
+  ${selectProjected} FROM postern.events e LEFT JOIN LATERAL (SELECT * FROM postern.facts WHERE event_id = e.id LIMIT 1) f ON true
+   WHERE e.id = ANY ($1::uuid[])`;
+const selectAwaitingJoin = sql`
+  SELECT FROM postern.quarantine WHERE id = $1 AND resolved_at IS NULL AND retry_at IS NOT NULL`;
 const deleteFacts = sql`DELETE FROM postern.facts WHERE event_id = ANY ($1::uuid[])`;
 const writeFacts = sql`${insertFacts} FROM json_to_recordset($1) AS ${factRecord} JOIN postern.events e ON e.id = f."eventId"`;
 
+export interface Drift {
+  event: Projected;
+  /** What the evidence gives. */
+  due: NewFact | undefined;
+}
+
+/** The events whose fact is not what the evidence gives. */
+export async function findDrift(db: Queryable, events: readonly Projected[]): Promise<Drift[]> {
+  const joins = await joinMessages(db, events);
+  return events.flatMap((event) => {
+    const { fact, effectiveAt } = event;
+    const counts = effectiveAt !== null && !event.correctedBy;
+    const due = counts ? factOf(event, joins.get(event) ?? null) : undefined;
+    const same =
+      due && fact
+        ? Object.entries({ ...due, effectiveAt }).every(([field, value]) => fact[field as keyof NewFact] === value)
+        : !due && !fact;
+    return same ? [] : [{ event, due }];
+  });
+}
+
+/** An event that is about to be joined to its message has not drifted. */
+export async function driftedFacts(db: Queryable, eventIds: readonly string[]): Promise<string[]> {
+  const drifted: string[] = [];
+  for (const { event } of await findDrift(db, await db.query(selectEvents, [eventIds]))) {
+    if ((await db.query(selectAwaitingJoin, [event.id])).length === 0) drifted.push(event.id);
+  }
+  return drifted;
+}
+
+/**
+ * Invariant: the old facts are locked before the evidence is read, so of two writers the later one has read the later
+ * state, or fails on the primary key and is tried again. Call in a transaction.
+ */
+export async function reproject(tx: Queryable, eventIds: readonly string[]): Promise<void> {
+  if (eventIds.length === 0) return;
+  await tx.query(deleteFacts, [eventIds]);
+  const missing = await findDrift(tx, await tx.query(selectEvents, [eventIds]));
+  await tx.query(writeFacts, [JSON.stringify(missing.flatMap(({ due }) => due ?? []))]);
+}
+
 /** Replaces the facts of those events that can be joined now, and returns their ids. Call in a transaction. */
 export async function rejoin(tx: Queryable, eventIds: readonly string[]): Promise<string[]> {
-  const joined = [...(await joinMessages(tx, await tx.query(selectEvents, [eventIds])))];
-  if (joined.length === 0) return [];
-  const ids = joined.map(([event]) => event.id);
-  await tx.query(deleteFacts, [ids]);
-  await tx.query(writeFacts, [JSON.stringify(joined.flatMap(([event, message]) => factOf(event, message) ?? []))]);
+  const ids = [...(await joinMessages(tx, await tx.query(selectEvents, [eventIds]))).keys()].map(({ id }) => id);
+  await reproject(tx, ids);
   return ids;
 }

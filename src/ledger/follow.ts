@@ -1,14 +1,14 @@
-// Moves committed notes from the journal into the ledger, and does for each entry what must be done exactly once.
+// Moves committed notes from the journal into the ledger, and counts and seals each entry, exactly once.
 import type { Core } from "../core.js";
 import { queryOne, sql } from "../db/queryable.js";
-import { countEntry } from "./counts.js";
+import { type NewEntry, sealEntries, selectHead } from "./seal.js";
 
 const RECORDS_PER_STEP = 5000;
 
 export const takeLedgerTurn = sql`
   SELECT pg_advisory_xact_lock(hashtext('postern.ledger')), set_config('enable_seqscan', 'off', true)`;
 
-const moveNotes = sql<{ seq: number; source: string }>`
+const moveNotes = sql<NewEntry>`
   WITH taken AS (
     DELETE FROM postern.journal WHERE id = ANY (ARRAY(
       SELECT id FROM (SELECT id, sum(size) OVER (ORDER BY id) - size AS before
@@ -19,7 +19,7 @@ const moveNotes = sql<{ seq: number; source: string }>`
   SELECT (SELECT coalesce(max(seq), 0) FROM postern.ledger) + row_number() OVER (ORDER BY source DESC), source,
          array_agg(noted.id ORDER BY taken.id), array_agg(noted.seq ORDER BY taken.id) FILTER (WHERE noted.seq IS NOT NULL)
     FROM taken, unnest(ids, seqs) AS noted(id, seq) GROUP BY source
-  RETURNING seq, source`;
+  RETURNING seq, at, source`;
 
 const selectNewestNote = sql<{ id: number | null }>`SELECT max(id) AS id FROM postern.journal`;
 const selectNoteUpTo = sql`SELECT FROM postern.journal WHERE id <= $1 ORDER BY id LIMIT 1`;
@@ -28,7 +28,10 @@ const selectNoteUpTo = sql`SELECT FROM postern.journal WHERE id <= $1 ORDER BY i
 export function followJournal(core: Core): Promise<void> {
   return core.db.transaction(async (tx) => {
     await tx.query(takeLedgerTurn);
-    for (const entry of await tx.query(moveNotes, [RECORDS_PER_STEP])) await countEntry(tx, entry);
+    const head = await queryOne(tx, selectHead);
+    const entries = await tx.query(moveNotes, [RECORDS_PER_STEP]);
+    entries.sort((a, b) => a.seq - b.seq);
+    await sealEntries(core, tx, head, entries);
   });
 }
 

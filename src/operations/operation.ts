@@ -1,6 +1,7 @@
 import type { z } from "zod";
 import type { Role } from "../config/schema.js";
-import type { Core } from "../core.js";
+import { type Core, refreshKeys } from "../core.js";
+import type { Progress } from "../db/pages.js";
 import type { Queryable } from "../db/queryable.js";
 import { validate } from "../util/validate.js";
 
@@ -9,6 +10,7 @@ export interface Caller {
   actor: string;
   /** The caller's transaction, for an operation that can join one. Otherwise Postern's own connections. */
   db: Queryable;
+  progress?: Progress;
 }
 
 /** One thing that Postern does. The library, the HTTP API, its OpenAPI document and the CLI all derive from these. */
@@ -26,9 +28,16 @@ export interface Operation<Input extends z.ZodType = z.ZodType, Output extends z
   run(core: Core, input: z.output<Input>, caller: Caller): Promise<z.output<Output>>;
 }
 
+/** One that can join a transaction decrypts nothing, and must not wait for a second connection to look for new keys. */
 export const operation = <Input extends z.ZodType, Output extends z.ZodType>(
   definition: Operation<Input, Output>,
-): Operation<Input, Output> => definition;
+): Operation<Input, Output> => ({
+  ...definition,
+  async run(core, input, caller) {
+    if (!definition.joinsTransaction) await refreshKeys(core);
+    return definition.run(core, input, caller);
+  },
+});
 
 export const perform = async <Input extends z.ZodType, Output extends z.ZodType>(
   core: Core,
@@ -36,4 +45,5 @@ export const perform = async <Input extends z.ZodType, Output extends z.ZodType>
   input: unknown,
   actor: string,
   db: Queryable = core.db,
-): Promise<z.output<Output>> => wanted.run(core, validate(wanted.input, input), { actor, db });
+  progress?: Progress,
+): Promise<z.output<Output>> => wanted.run(core, validate(wanted.input, input), { actor, db, progress });

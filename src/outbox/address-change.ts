@@ -71,8 +71,8 @@ const insertSuccessors = sql`
     SELECT * FROM json_to_recordset($1) AS s(id uuid, replaces uuid, change uuid, recipient uuid, domain uuid, address text)),
   messages AS (
     INSERT INTO postern.messages
-      (id, created_at, addressed_at, key, key_slot, content_id, content_digest, replaces, recipient, stream, policy, account, ref, address)
-    SELECT s.id, m.created_at, c.at + interval '1 millisecond', m.key, -1 - ('x' || right(s.id::text, 12))::bit(48)::bigint, m.content_id,
+      (id, created_at, redirected_at, addressed_at, key, key_slot, content_id, content_digest, replaces, recipient, stream, policy, account, ref, address)
+    SELECT s.id, m.created_at, postern.now(), c.at + interval '1 millisecond', m.key, -1 - ('x' || right(s.id::text, 12))::bit(48)::bigint, m.content_id,
            m.content_digest, m.id, s.recipient, m.stream, m.policy, m.account, m.ref, decode(s.address, 'base64')
       FROM successor s JOIN postern.messages m ON m.id = s.replaces JOIN postern.address_changes c ON c.id = s.change)
   INSERT INTO postern.outbox (id, recipient, domain, due_at, expires_at, content_bytes, priority, state, stream, provider)

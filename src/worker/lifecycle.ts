@@ -1,5 +1,5 @@
 // `start`, `run` and `stop`.
-import { type Core, closeCore, feedsOf } from "../core.js";
+import { type Core, closeCore, feedsOf, refreshKeys } from "../core.js";
 import { sql } from "../db/queryable.js";
 import { PosternError } from "../errors.js";
 import type { Source } from "../intake/feed-page.js";
@@ -74,6 +74,7 @@ export class Lifecycle {
     return this.#work(async (worker) => {
       const timer = setTimeout(() => worker.stop(), forMs);
       try {
+        await refreshKeys(this.#core);
         const pollTime = AbortSignal.any([worker.stopping, AbortSignal.timeout(Math.ceil(forMs * POLL_SHARE))]);
         const reports = await pollAll(this.#core, feedsOf(this.#core.providers), pollTime);
         await worker.drain();

@@ -1,6 +1,6 @@
 // Starts each task when the pulse shows it due, and runs no task twice at once.
 import { setMaxListeners } from "node:events";
-import type { Core } from "../core.js";
+import { type Core, refreshKeys } from "../core.js";
 import { safeDescription } from "../log.js";
 import { Dispatcher } from "../outbox/dispatcher.js";
 import { backoffMs, pause, SECOND, within } from "../util/time.js";
@@ -99,6 +99,7 @@ export class Worker {
   async #beat(roles: readonly WorkerRole[], draining: boolean): Promise<number> {
     const core = this.#core;
     this.#stirred = false;
+    await refreshKeys(core);
     const pulse = await takePulse(core);
     const tasks = [
       ...(roles.includes("send")

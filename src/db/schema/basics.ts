@@ -27,6 +27,8 @@ END $$;
 
 CREATE FUNCTION postern.refuse_change() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
+  -- Set by pruning, erasure and restore. It grants nothing: the role still needs the right to change the table.
+  IF current_setting('postern.amending', true) = 'on' THEN RETURN NULL; END IF;
   RAISE EXCEPTION 'postern.% is evidence and is append-only: % is refused', TG_TABLE_NAME, TG_OP
     USING ERRCODE = 'restrict_violation', HINT = 'To end a suppression, run "postern lift".';
 END $$;
@@ -37,11 +39,13 @@ CREATE TABLE postern.keys (
   purpose text NOT NULL,
   wrapped_by text NOT NULL,
   wrapped bytea NOT NULL,
+  active_at timestamptz,
   PRIMARY KEY (id, wrapped_by)
 );
 
 CREATE TABLE postern.policies (
   version text PRIMARY KEY,
+  id uuid NOT NULL UNIQUE DEFAULT gen_random_uuid(),
   rules jsonb NOT NULL,
   first_used_at timestamptz NOT NULL DEFAULT postern.now()
 );
@@ -55,6 +59,7 @@ CREATE TABLE postern.audit (
   target text,
   detail bytea
 );
+CREATE INDEX audit_target ON postern.audit (target, at);
 
 CREATE TABLE postern.providers (
   name text PRIMARY KEY,
@@ -65,7 +70,7 @@ CREATE TABLE postern.providers (
   next_slot_ms float8 NOT NULL DEFAULT 0
 );
 
--- pause, observe and breaker. stream is '*' for all; of the two rows that can apply, the newer wins.
+-- pause, observe, breaker and restore. stream is '*' for all; of the two rows that can apply, the newer wins.
 CREATE TABLE postern.switches (
   name text NOT NULL,
   stream text NOT NULL,

@@ -60,7 +60,7 @@ END $$;
 
 -- A waiting message's state is in the queue; an ended one's is its last transition.
 CREATE VIEW postern.message_states AS
-  SELECT m.*, coalesce(o.state, last.state) AS state, coalesce(o.attempt, last.attempt) AS attempt,
+  SELECT m.*, coalesce(o.state, m.pruned_as, last.state) AS state, coalesce(o.attempt, last.attempt) AS attempt,
          coalesce(o.provider, last.provider) AS provider, CASE WHEN o.id IS NULL THEN last.reason ELSE o.reason END AS reason,
          o.due_at, o.expires_at
     FROM postern.messages m

@@ -9,6 +9,8 @@ CREATE TABLE postern.payloads (
   nonce uuid,
   provider text NOT NULL,
   lane text NOT NULL,
+  -- An erasure took items out of the body, which no longer has this digest.
+  redacted boolean NOT NULL DEFAULT false,
   body bytea,
   PRIMARY KEY (received_at, digest)
 );
@@ -45,7 +47,17 @@ CREATE INDEX events_recipient ON postern.events (recipient, effective_at);
 CREATE INDEX events_message ON postern.events (message_id) WHERE message_id IS NOT NULL;
 CREATE INDEX events_account ON postern.events (account) WHERE account IS NOT NULL;
 
--- The projection that the gate reads. It can be rebuilt from events and messages.
+-- A corrected adapter read the payload of event_id as replaced_by. Null withdraws an earlier correction.
+CREATE TABLE postern.corrections (
+  id uuid PRIMARY KEY,
+  at timestamptz NOT NULL DEFAULT postern.now(),
+  event_id uuid NOT NULL,
+  replaced_by uuid,
+  actor text NOT NULL
+);
+CREATE INDEX corrections_event ON postern.corrections (event_id, at);
+
+-- The projection that the gate reads. It can be rebuilt from events, corrections and messages.
 CREATE TABLE postern.facts (
   event_id uuid PRIMARY KEY,
   recipient uuid,

@@ -32,7 +32,8 @@ END $$;
 DO $$
 DECLARE source text;
 BEGIN
-  FOREACH source IN ARRAY ARRAY['events', 'messages', 'transitions', 'audit', 'address_changes', 'milestones', 'observations'] LOOP
+  FOREACH source IN ARRAY ARRAY['events', 'messages', 'transitions', 'audit', 'address_changes', 'milestones', 'observations',
+                                'corrections', 'policies'] LOOP
     EXECUTE format(
       'CREATE TRIGGER note_records AFTER INSERT ON postern.%I REFERENCING NEW TABLE AS added
        FOR EACH STATEMENT EXECUTE FUNCTION postern.note_records()', source);

@@ -14,11 +14,14 @@ CREATE TABLE postern.messages (
   -- After a change of address: the message that this one took over from, and when it got its address.
   replaces uuid,
   addressed_at timestamptz,
+  redirected_at timestamptz,
   recipient uuid NOT NULL,
   stream text NOT NULL,
   policy text NOT NULL,
   account text,
   ref text,
+  -- Set in a tombstone, which only keeps the key taken: the state in which the message ended.
+  pruned_as text,
   address bytea
 );
 CREATE UNIQUE INDEX messages_key ON postern.messages (key, key_slot) WHERE key IS NOT NULL;

@@ -1,0 +1,94 @@
+// Pure: the form of an exported bundle, and its check, which needs the public key and nothing else.
+import { z } from "zod";
+import { GROUP_LEAVES, hashOf, isSigned, leafAt, leafOf, readPublicKey, rootOf, sha256 } from "../ledger/chain.js";
+import { fieldNames, SOURCE_NAMES } from "../ledger/sources.js";
+import { validate } from "../util/validate.js";
+import { explanation } from "./explain.js";
+
+const sealedRecord = z.object({
+  table: z.enum(SOURCE_NAMES),
+  fields: z.record(z.string(), z.string().nullable()).describe("As sealed. Times are microseconds since 1970."),
+  entry: z.int(),
+  index: z.int().min(0).describe("Its place in the entry."),
+});
+
+const seal = z.object({
+  header: z.object({
+    seq: z.int(),
+    at: z.number(),
+    source: z.string(),
+    oldest: z.number(),
+    newest: z.number(),
+    horizon: z.number(),
+    names: z.string(),
+    root: z.string(),
+    previous: z.string(),
+  }),
+  signature: z.string(),
+  groups: z.array(z.string()).describe("The hash of each group of leaves."),
+  leaves: z
+    .record(z.string(), z.string())
+    .describe("By number, in base64: the groups that hold this bundle's records."),
+});
+
+export const bundleSchema = z.object({
+  format: z.literal("postern-bundle-1"),
+  about: z.record(z.string(), z.string()),
+  exportedAt: z.string(),
+  exportedBy: z.string(),
+  publicKey: z.string(),
+  explanation,
+  records: z.array(sealedRecord),
+  seals: z.array(seal),
+  signature: z.string().describe("Over everything else."),
+});
+export type Bundle = z.output<typeof bundleSchema>;
+
+const withSortedKeys = (_key: string, value: unknown): unknown =>
+  typeof value === "object" && value !== null && !Array.isArray(value)
+    ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
+    : value;
+
+/** The same however the file is indented or its keys are ordered. */
+export const digestOfBundle = (bundle: object): string =>
+  sha256(JSON.stringify({ ...bundle, signature: undefined }, withSortedKeys));
+
+function isProven({ table, fields, index }: Bundle["records"][number], proof: Bundle["seals"][number]): boolean {
+  const group = Math.floor(index / GROUP_LEAVES);
+  const leaves = Buffer.from(proof.leaves[group] ?? "", "base64");
+  const leaf = leafOf(JSON.stringify(fieldNames(table).map((name) => fields[name])));
+  return (
+    proof.header.source === table &&
+    sha256(leaves) === proof.groups[group] &&
+    leafAt(leaves, index % GROUP_LEAVES) === leaf
+  );
+}
+
+const publicKeyText = z.string().regex(/^[0-9a-f]{64}$/, 'must be 64 hex digits, as "postern checkpoint" prints it');
+
+export interface BundleVerdict {
+  ok: boolean;
+  records: number;
+  problem?: string;
+}
+
+/** `publicKey` must come from the installation, not from the bundle, which anyone could have made. */
+export function verifyBundle(given: unknown, publicKey: string): BundleVerdict {
+  const key = readPublicKey(validate(publicKeyText, publicKey, "invalid_input", ["publicKey"]));
+  const { records, seals, signature } = validate(bundleSchema, given, "invalid_input", ["bundle"]);
+  const failed = (problem: string): BundleVerdict => ({ ok: false, records: records.length, problem });
+  const forged = seals.find(
+    ({ header, groups, signature }) =>
+      rootOf(groups) !== header.root || !isSigned(key, "seal", hashOf(header), signature),
+  );
+  if (forged) return failed(`The seal of ledger entry ${forged.header.seq} was not signed with this key.`);
+  const proofs = new Map(seals.map((each) => [each.header.seq, each]));
+  for (const record of records) {
+    const proof = proofs.get(record.entry);
+    if (proof && isProven(record, proof)) continue;
+    return failed(`Record ${record.fields.id ?? record.fields.message_id} of ${record.table} is not what was sealed.`);
+  }
+  return isSigned(key, "bundle", digestOfBundle(given as object), signature)
+    ? { ok: true, records: records.length }
+    : failed("The bundle was changed after its export, or was not signed with this key.");
+}

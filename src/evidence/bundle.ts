@@ -1,0 +1,131 @@
+// Exports an explanation with the sealed records behind it. Nothing is signed that does not match its seal.
+import type { z } from "zod";
+import type { Core } from "../core.js";
+import { sql } from "../db/queryable.js";
+import { PosternError } from "../errors.js";
+import { driftedFacts } from "../intake/projection.js";
+import { GROUP_LEAVES, groupAt, groupHashes, leafAt, signedText } from "../ledger/chain.js";
+import { headerOf, isAuthentic, matchesLeaf, selectEntries } from "../ledger/entries.js";
+import { catchUp } from "../ledger/follow.js";
+import * as sources from "../ledger/sources.js";
+import { groupBy } from "../util/collections.js";
+import { iso } from "../util/time.js";
+import { type Bundle, digestOfBundle } from "./bundle-format.js";
+import { type Explanation, explain, type explainInput } from "./explain.js";
+import type { RecordView } from "./views.js";
+
+interface Found {
+  table: sources.SourceName;
+  id: string;
+  seq: number | null;
+  storedAt: number;
+  canonical: string;
+  erasure: string | null;
+}
+
+type Placed = Found & { entry: number; index: number };
+
+const WANTED_BY = { corrections: sql`r.event_id = ANY ($1::uuid[])`, policies: sql`r.version = ANY ($1::text[])` };
+
+const selectRecords = sources.bySource(
+  (name) => sql<Found>`
+    SELECT $2::text AS "table", ${sources.idOf(name)} AS id, ${sources.seqOf(name)} AS seq,
+           ${sources.SOURCES[name].storedAt} AS "storedAt", ${sources.canonicalForm(name)} AS canonical,
+           ${sources.erasureOf(name)} AS erasure
+      FROM ${sources.tableOf(name)} r
+     WHERE ${name === "corrections" || name === "policies" ? WANTED_BY[name] : sql`${sources.idOf(name)} = ANY ($1::uuid[])`}
+     ORDER BY 4, 3`,
+);
+
+/** The first entry that names each record: a later one could only be an attempt to have it sealed again. */
+const selectPlaces = sql<{ n: number; entry: number; index: number }>`
+  SELECT wanted.n, place.*
+    FROM json_to_recordset($1) AS wanted(n integer, "table" text, id uuid, seq bigint, "storedAt" bigint), LATERAL (
+      SELECT entry.seq AS entry, position - 1 AS index
+        FROM postern.seals s, LATERAL (SELECT * FROM postern.ledger WHERE seq = s.seq AND source = wanted."table" LIMIT 1) entry,
+             unnest(array_positions(entry.ids, wanted.id)) AS position
+       WHERE tstzrange(s.oldest, s.newest, '[]') @> postern.at(wanted."storedAt")
+         AND entry.seqs[position] IS NOT DISTINCT FROM wanted.seq
+       ORDER BY entry.seq + 0 LIMIT 1) place`;
+
+function wantedFor({ messages, events, records }: Explanation): Record<sources.SourceName, string[]> {
+  const idsOf = (rows: readonly { id: string }[]): string[] => rows.map(({ id }) => id);
+  const ofType = (wanted: RecordView["type"]): string[] => idsOf(records.filter(({ type }) => type === wanted));
+  const decided = [...messages.flatMap(({ decisions }) => decisions), ...events, ...records];
+  return {
+    messages: idsOf(messages),
+    transitions: idsOf(messages),
+    events: idsOf(events),
+    corrections: idsOf(events),
+    audit: ofType("action"),
+    address_changes: ofType("address-change"),
+    milestones: ofType("milestone"),
+    observations: ofType("observation"),
+    policies: [...new Set(decided.flatMap(({ policy }) => policy ?? []))],
+  };
+}
+
+const refusal = (problem: string, command: string): PosternError =>
+  new PosternError("evidence_damaged", `No bundle was made: ${problem}. Run "postern ${command}".`);
+
+const unproven = ({ table, id }: Found): PosternError =>
+  refusal(`record ${id} of ${table} is not what was sealed`, "verify");
+
+async function placeRecords(core: Core, explained: Explanation): Promise<Placed[]> {
+  const wanted = wantedFor(explained);
+  const found: Found[] = [];
+  for (const name of sources.SOURCE_NAMES)
+    found.push(...(await core.db.query(selectRecords[name], [wanted[name], name])));
+  await catchUp(core);
+  const keys = found.map(({ table, id, seq, storedAt }, n) => ({ n, table, id, seq, storedAt }));
+  const places = new Map(
+    (await core.db.query(selectPlaces, [JSON.stringify(keys)])).map(({ n, ...place }) => [n, place]),
+  );
+  return found.map((record, n) => {
+    const place = places.get(n);
+    if (!place) throw unproven(record);
+    return { ...record, ...place };
+  });
+}
+
+async function proofOf(core: Core, seq: number, records: readonly Placed[]): Promise<Bundle["seals"][number]> {
+  const [entry] = await core.db.query(selectEntries, [[seq]]);
+  if (!entry || !isAuthentic(core.keys, entry))
+    throw refusal(`ledger entry ${seq} does not match its signature`, "verify");
+  const leaves: Record<string, string> = {};
+  for (const record of records) {
+    const line = `${record.canonical}\t${record.erasure ?? ""}`;
+    if (!matchesLeaf(core.keys, line, leafAt(entry.leaves, record.index))) throw unproven(record);
+    const group = Math.floor(record.index / GROUP_LEAVES);
+    leaves[group] = groupAt(entry.leaves, group).toString("base64");
+  }
+  return { header: headerOf(entry), signature: entry.signature, groups: groupHashes(entry.leaves), leaves };
+}
+
+function showRecord({ table, canonical, entry, index }: Placed): Bundle["records"][number] {
+  const values: (string | null)[] = JSON.parse(canonical);
+  const fields = Object.fromEntries(sources.fieldNames(table).map((name, at) => [name, values[at] ?? null]));
+  return { table, fields, entry, index };
+}
+
+export async function exportBundle(core: Core, input: z.output<typeof explainInput>, actor: string): Promise<Bundle> {
+  const explained = await explain(core, input);
+  const placed = await placeRecords(core, explained);
+  const seals: Bundle["seals"] = [];
+  for (const [seq, records] of groupBy(placed, ({ entry }) => entry)) seals.push(await proofOf(core, seq, records));
+  // The explanation takes an event's reason from the projection, which is not sealed.
+  const [drifted] = await driftedFacts(core.db, wantedFor(explained).events);
+  if (drifted) throw refusal(`the projection of event ${drifted} differs from the evidence`, "rebuild --dry-run");
+  const { limit: _, ...about } = input;
+  const body = {
+    format: "postern-bundle-1" as const,
+    about: Object.fromEntries(Object.entries(about).filter(([, value]) => value)),
+    exportedAt: iso(core.now()),
+    exportedBy: actor,
+    publicKey: core.keys.publicKey,
+    explanation: explained,
+    records: placed.map(showRecord),
+    seals,
+  };
+  return { ...body, signature: core.keys.sign(signedText("bundle", digestOfBundle(body))) };
+}

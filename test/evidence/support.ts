@@ -1,0 +1,19 @@
+import { harness } from "../support/harness.js";
+
+/** An order's receipt that was sent and delivered, a bounce, an operator's actions, and all of it sealed. */
+export async function history(options?) {
+  const h = await harness(options);
+  const sent = await h.send({ ref: "order:1042", account: "u1", idempotencyKey: "receipt:1042" });
+  const delivery = h.event("delivered", { messageId: sent.id });
+  const bounce = h.event("bounce-permanent", { recipient: "bob@example.com", diagnostic: "550 5.1.1 no such user" });
+  await h.webhook([delivery, bounce]);
+  await h.postern.suppress({ address: "cy@example.com", note: "asked by <b>phone</b>" });
+  await h.postern.enforce({ note: "going live" });
+  const { checkpoint, publicKey } = await h.postern.checkpoint();
+  return {
+    ...{ ...h, sent, delivery, bounce, checkpoint, publicKey },
+    /** As a superuser, for whom no trigger fires. */
+    tamper: (text) => h.sql(`BEGIN; SET LOCAL session_replication_role = replica; ${text}; COMMIT`),
+    idOf: async (from) => (await h.sql(`SELECT id FROM postern.${from}`))[0].id,
+  };
+}
