@@ -1,16 +1,16 @@
 // The caller's transaction. Postern passes it text and reads only text back, so any driver can stand here.
 import type { Core } from "../core.js";
+import { refusal } from "../db/bridges/bridge.js";
+import { bridgeTo } from "../db/bridges/index.js";
+import { wrappedCodeOf } from "../db/bridges/prisma.js";
 import { isEmbedded } from "../db/open.js";
-import { isPgPool, type PgClient, type Queryable, type Statement } from "../db/queryable.js";
-import { codeOf, PosternError } from "../errors.js";
+import type { PgClient, Queryable, Statement } from "../db/queryable.js";
+import { codeOf } from "../errors.js";
 
-export interface Transaction {
-  query(text: string, values: string[]): PromiseLike<{ rows: unknown[] }>;
-}
+export type { Transaction } from "../db/bridges/index.js";
 
-const MISSING_SCHEMA = "3F000";
-
-const refusal = (problem: string): PosternError => new PosternError("invalid_transaction", `tx ${problem}.`);
+/** Postgres reports the first for a function in a schema that it lacks, and the second for a table. */
+const MISSING_SCHEMA = new Set<string | undefined>(["3F000", "42P01"]);
 
 /** Transactions that `postern.transaction` gave out and that are still open. */
 const ownTransactions = new WeakSet<object>();
@@ -33,11 +33,8 @@ export function ownTransaction<T>(core: Core, work: (tx: PgClient) => Promise<T>
 }
 
 export function inCallerTransaction(core: Core, given: unknown): Queryable {
-  if (isPgPool(given))
-    throw refusal("is a Pool, whose queries join no transaction. Pass the client on which you ran BEGIN");
-  const tx = given as Transaction | null;
-  if (typeof tx?.query !== "function") throw refusal("is not a transaction. Pass the pg client on which you ran BEGIN");
-  if (isEmbedded(core.settings.database) && !ownTransactions.has(tx)) {
+  const run = bridgeTo(given);
+  if (isEmbedded(core.settings.database) && !ownTransactions.has(given as object)) {
     throw refusal(
       "is not open on the embedded database, which cannot join another database's transaction. " +
         "Use postern.transaction(fn), or set `database` to your own Postgres",
@@ -46,11 +43,12 @@ export function inCallerTransaction(core: Core, given: unknown): Queryable {
   return {
     async query<Row>({ text }: Statement<Row>, values: readonly unknown[] = []): Promise<Row[]> {
       try {
-        return (await tx.query(text, values as string[])).rows as Row[];
+        return (await run(text, values as string[])) as Row[];
       } catch (error) {
-        if (codeOf(error) !== MISSING_SCHEMA) throw error;
+        if (!MISSING_SCHEMA.has(wrappedCodeOf(error) ?? codeOf(error))) throw error;
         throw refusal(
           "belongs to a database without Postern's schema. Set `database` to the one that your application uses",
+          error,
         );
       }
     },
