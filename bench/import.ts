@@ -15,7 +15,9 @@ function* listOf(rows: number): Generator<string> {
   const rowAt = (n: number): string => {
     const address = `customer.${n}@shop${n % 1000}.example`;
     const created = 1_600_000_000 + ((n * 7919) % 100_000_000);
-    return `5.1.1,"550 5.1.1 <${address}>: Recipient address rejected, user unknown",${address},${created}\n`;
+    // As Gmail's do, half of the replies end in an id, so that no two of those are alike.
+    const id = n % 2 === 0 ? ` ${created.toString(36)}si${n} - gsmtp` : "";
+    return `5.1.1,"550 5.1.1 <${address}>: Recipient address rejected, user unknown${id}",${address},${created}\n`;
   };
   yield "status,reason,email,created\n";
   for (let first = 0; first < rows; first += ROWS_PER_WRITE) {

@@ -38,8 +38,11 @@ export type Fields = Partial<Record<Field, string>> & {
 
 export type Row = { line: number } & ({ fields: Fields } | { problem: string });
 
-/** Letter case, spaces and punctuation differ from one export to the next. */
-export const plainWord = (text: string): string => text.toLowerCase().replace(/[^a-z0-9]/g, "");
+const MAX_WORD_LENGTH = 40;
+
+/** Letter case, spaces and punctuation differ from one export to the next. A sentence is left as it is. */
+export const plainWord = (text: string): string =>
+  text.length > MAX_WORD_LENGTH ? text : text.toLowerCase().replace(/[^a-z0-9]/g, "");
 
 /** Gives a reader for the rows under these column names, or nothing if none of them is an address's. */
 export function fieldReader(header: readonly string[]): ((cells: readonly string[]) => Fields) | undefined {

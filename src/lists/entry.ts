@@ -1,6 +1,6 @@
 // Pure: what one row of a list means.
 import type { Action } from "../intake/prepare.js";
-import { identityOf, parseMailboxes } from "../policy/address.js";
+import { parseMailboxes } from "../policy/address.js";
 import type { Fact } from "../policy/facts.js";
 import { isScope, type Scope } from "../policy/vocabulary.js";
 import { identityOrDomain } from "../suppression/target.js";
@@ -40,13 +40,20 @@ export interface Assumptions {
 
 export type Meaning = Entry | { skip: Skip } | { problem: string };
 
+/** What copying adds around an address: invisible marks, a link's scheme, quotes. */
+const tidied = (cell: string): string =>
+  cell
+    .replace(/\p{Cf}/gu, "")
+    .replace(/^mailto:/i, "")
+    .replace(/^['‘“](.*)['’”]$/, "$1");
+
 function identityIn(cell: string): string | undefined {
-  const text = cell.replace(/\p{Cf}/gu, "").replace(/^mailto:|^'(?=.*'$)|(?<=^'.*)'$/gi, "");
-  // The replacement character is what a letter in another encoding has become.
-  if (/^\*?@\S+$/.test(text)) return text.includes("\uFFFD") ? undefined : identityOrDomain(text);
+  const text = /^[\w.+@-]+$/.test(cell) ? cell : tidied(cell);
+  // A comma in an unquoted display name is no second address.
   const mailboxes = text.includes("<") ? parseMailboxes(text.replace(/,(?=[^@]*<)/g, " ")) : [{ address: text }];
   const address = mailboxes?.length === 1 ? mailboxes[0]?.address : undefined;
-  return address && !address.includes("\uFFFD") ? identityOf(address) : undefined;
+  // The replacement character is what a letter in another encoding has become.
+  return address && !address.includes("\uFFFD") ? identityOrDomain(address) : undefined;
 }
 
 function addressProblem(cell: string): string {

@@ -11,7 +11,7 @@ import { SKIPS } from "./vocabulary.js";
 /** JSON is read whole. CSV is streamed and has no limit. */
 export const MAX_JSON_BYTES = 64 * MB;
 const CHUNK_BYTES = 64 * KB;
-const BATCH_ROWS = 2000;
+const BATCH_ROWS = 1000;
 const SHOWN_PROBLEMS = 100;
 
 export type Bytes = AsyncIterable<Buffer> | Iterable<Buffer>;

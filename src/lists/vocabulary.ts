@@ -78,13 +78,26 @@ export function claimOf(fields: Fields): Claim | { skip: Skip } | { problem: str
   return { reason, scope: typed };
 }
 
-/** Checks a listed failure against the receiving server's own reply, if the row has it. */
-export function faultIn(fields: Fields): Skip | undefined {
-  const codes = [fields.code, fields.status].filter((code) => SMTP_CODE.test(code ?? ""));
-  const words = [fields.reason, fields.diagnostic].filter((text) => text && !isReasonWord(text)).join(" ");
-  const reply = [...codes.filter((code) => !words.includes(code ?? "")), words].join(" ").trim();
+function judgeReply(reply: string): Skip | null {
   const { kind, ambiguous, status } = judgeFailure("bounce-permanent", reply);
   if (kind === "blocked") return "sender-fault";
   if (ambiguous) return "ambiguous";
-  return kind !== "bounce-permanent" || (status ?? codes[0])?.startsWith("4") ? "temporary" : undefined;
+  return kind !== "bounce-permanent" || /^4(\d\d|\.\d+\.\d+)\b/.test(status ?? reply) ? "temporary" : null;
+}
+
+/** Most replies in a list differ only in the address, and judging one costs as much as encrypting its row. */
+const judged = new Map<string, Skip | null>();
+const MAX_JUDGED = 1000;
+
+/** Checks a listed failure against the receiving server's own reply, if the row has it. */
+export function faultIn({ address, code, status, reason, diagnostic }: Fields): Skip | null {
+  const words = [reason, diagnostic].filter((text) => text && !isReasonWord(text)).join(" ");
+  const codes = [code, status].filter((each = "") => SMTP_CODE.test(each) && !words.includes(each));
+  const reply = [...codes, address ? words.replaceAll(address, "someone@example.com") : words].join(" ").trim();
+  const known = judged.get(reply);
+  if (known !== undefined) return known;
+  if (judged.size >= MAX_JUDGED) judged.clear();
+  const fault = judgeReply(reply);
+  judged.set(reply, fault);
+  return fault;
 }
