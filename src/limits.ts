@@ -10,6 +10,7 @@ export const LIMITS = {
   webhookItems: 20_000,
   providerAnswerBytes: 64 * MB,
   jsonDepth: 64,
+  jsonValues: 1_000_000,
   batchMessages: 1000,
   batchBytes: 100 * MB,
   recipients: 100,

@@ -16,25 +16,30 @@ export const bodyConsumed = (): PosternError =>
       "raw bytes. Mount Postern's handler before any body parser.",
   );
 
+/** Over the budget, the rest is read and dropped, so that the client hears the refusal and can keep its connection. */
 async function readCapped(stream: AsyncIterable<Uint8Array>, maxBytes: number): Promise<Buffer> {
-  const chunks: Uint8Array[] = [];
+  let chunks: Uint8Array[] | undefined = [];
   let bytes = 0;
   let charged = 0;
+  const charge = (amount: number): void => {
+    charged += amount;
+    largeBytesBeingRead += amount;
+  };
   try {
     for await (const chunk of stream) {
       bytes += chunk.length;
       if (bytes > maxBytes) throw tooLarge(maxBytes);
-      if (bytes > SMALL_BYTES) {
-        charged += chunk.length;
-        largeBytesBeingRead += chunk.length;
-        if (largeBytesBeingRead > BUDGET_BYTES)
-          throw new PosternError("overloaded", "Too many large requests at once. Try again shortly.");
-      }
-      chunks.push(chunk);
+      chunks?.push(chunk);
+      if (!chunks || bytes <= SMALL_BYTES) continue;
+      charge(chunk.length);
+      if (largeBytesBeingRead <= BUDGET_BYTES) continue;
+      chunks = undefined;
+      charge(-charged);
     }
-    return Buffer.concat(chunks);
+    if (chunks) return Buffer.concat(chunks);
+    throw new PosternError("overloaded", "Too many large requests at once. Try again shortly.");
   } finally {
-    largeBytesBeingRead -= charged;
+    charge(-charged);
   }
 }
 
