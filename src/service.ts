@@ -6,6 +6,7 @@ import { type Listener, listen } from "./http/listen.js";
 import { publicRoute } from "./http/public.js";
 import { WebhookLane } from "./intake/webhook.js";
 import { createLibrary, type Postern } from "./library.js";
+import type { Sandbox } from "./sandbox/provider.js";
 import { Lifecycle } from "./worker/lifecycle.js";
 import { WORKER_ROLES } from "./worker/worker.js";
 
@@ -21,12 +22,16 @@ export const SERVICE_ROLES = ["http", ...WORKER_ROLES] as const;
 export type ServiceRole = (typeof SERVICE_ROLES)[number];
 
 /** `http` covers the SMTP doors too. Without it, the port answers only health checks and metrics. */
-export async function startService(core: Core, roles: readonly ServiceRole[] = SERVICE_ROLES): Promise<Service> {
+export async function startService(
+  core: Core,
+  roles: readonly ServiceRole[] = SERVICE_ROLES,
+  sandbox?: Sandbox,
+): Promise<Service> {
   const serving = roles.includes("http");
   const working = WORKER_ROLES.filter((role) => roles.includes(role));
   const lifecycle = new Lifecycle(core);
   const lane = new WebhookLane(core);
-  const api = createApi(core, serving);
+  const api = createApi(core, serving, sandbox);
   const doors = new Map<string, Listener>();
   const stop = (): Promise<void> => lifecycle.stop(Promise.allSettled([...doors.values()].map((door) => door.close())));
   try {

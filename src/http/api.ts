@@ -5,6 +5,7 @@ import { PosternError } from "../errors.js";
 import { LIMITS } from "../limits.js";
 import { operations } from "../operations/index.js";
 import type { Operation } from "../operations/operation.js";
+import type { Sandbox } from "../sandbox/provider.js";
 import { parseJson } from "../util/json.js";
 import { isLoopback } from "../util/network.js";
 import { validate } from "../util/validate.js";
@@ -41,7 +42,7 @@ function isLocal({ settings }: Core, { headers }: Request): boolean {
 }
 
 /** Everything that the service offers but the public routes. Without `serving`, only its health. */
-export function createApi(core: Core, serving: boolean): Hono {
+export function createApi(core: Core, serving: boolean, sandbox?: Sandbox): Hono {
   const app = new Hono();
   if (serving) {
     for (const operation of Object.values(operations)) mount(app, core, operation);
@@ -49,6 +50,11 @@ export function createApi(core: Core, serving: boolean): Hono {
     app.get("/openapi.json", () => {
       document ??= openApiDocument(operations);
       return json(document);
+    });
+    let pages: Promise<{ fetch(request: Request): Response | Promise<Response> }> | undefined;
+    app.all("/console/*", async ({ req }) => {
+      pages ??= import("../console/app.js").then(({ createConsole }) => createConsole(core, sandbox));
+      return (await pages).fetch(req.raw);
     });
   }
   app.get("/healthz", () => json({ status: "ok" }));

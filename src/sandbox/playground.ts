@@ -2,14 +2,17 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { openSession } from "../console/session.js";
 import { openCore } from "../core.js";
-import { type Service, startService } from "../service.js";
+import { SERVICE_ROLES, type Service, startService } from "../service.js";
 import { Sandbox } from "./provider.js";
 
 export interface Playground extends Service {
   sandbox: Sandbox;
   sandboxUrl: string;
   token: string;
+  /** Opens the console, signed in. */
+  consoleUrl: string;
 }
 
 const STREAMS = {
@@ -31,13 +34,14 @@ function secretsIn(folder: string): { key: string; token: string } {
 
 export async function startPlayground(folder: string, port: number | string, pollEvery: string): Promise<Playground> {
   const { key, token } = secretsIn(folder);
+  const admin = { name: "dev", token, role: "admin" } as const;
   const sandbox = new Sandbox(token);
   const provider = await sandbox.listen();
   try {
     const config = {
       database: folder,
       keys: [key],
-      http: { port, publicUrl: `http://127.0.0.1:${port}`, tokens: [{ name: "dev", token, role: "admin" }] },
+      http: { port, publicUrl: `http://127.0.0.1:${port}`, tokens: [admin] },
       providers: { sandbox: { ...provider.settings, poll: { every: pollEvery } } },
       streams: STREAMS,
       retention: { evidence: "7y", rawEvents: "30d", content: "7d" },
@@ -47,13 +51,14 @@ export async function startPlayground(folder: string, port: number | string, pol
     writeFileSync(join(folder, "postern.config.json"), JSON.stringify({ ...config, database: "." }, null, 2), {
       mode: 0o600,
     });
-    const service = await startService(core);
+    const service = await startService(core, SERVICE_ROLES, sandbox);
     sandbox.webhookUrl = `${service.url}/webhooks/sandbox`;
     return {
       ...service,
       sandbox,
       token,
       sandboxUrl: provider.url,
+      consoleUrl: `${service.url}/console/sandbox/enter?session=${openSession(core, admin)}`,
       stop: () => service.stop().finally(provider.close),
     };
   } catch (error) {

@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { type Playground, startPlayground } from "../../sandbox/playground.js";
+import { startPlayground } from "../../sandbox/playground.js";
 import { MAGIC_ADDRESSES } from "../../sandbox/provider.js";
 import { globalsOf, report } from "../bind.js";
 import type { Definitions } from "../catalogue.js";
@@ -11,7 +11,7 @@ import { stopRequested } from "../signals.js";
 import { tellExplanation } from "./evidence.js";
 
 function welcome(
-  { url, sandboxUrl, token }: Pick<Playground, "url" | "sandboxUrl" | "token">,
+  { url, sandboxUrl, consoleUrl, token }: Record<"url" | "sandboxUrl" | "consoleUrl" | "token", string>,
   folder: string,
 ): string[] {
   const curl = `curl -H 'Authorization: Bearer ${token}'`;
@@ -27,6 +27,7 @@ function welcome(
     "Send this twice. The first bounces, so the second is blocked:",
     `  ${curl} -H 'Content-Type: application/json' -d '${message}' ${url}/v1/messages`,
     "",
+    `Console:    ${consoleUrl}`,
     `Streams:    receipts, resets, news`,
     `Addresses:  ${[...MAGIC_ADDRESSES.keys()].map((name) => `${name}@`).join(", ")} on any domain; all others are delivered`,
     `Inbox:      ${curl} ${sandboxUrl}/mail`,
@@ -42,8 +43,8 @@ export const commands: Definitions = {
       .option("--folder <path>", "where the data is kept", ".postern/dev")
       .action(async ({ port, folder }: { port: string; folder: string }) => {
         const stopping = stopRequested();
-        const { url, sandboxUrl, token, sandbox, stop } = await startPlayground(folder, port, "5s");
-        report(command, { url, sandboxUrl, token }, (started) => welcome(started, folder));
+        const { url, sandboxUrl, consoleUrl, token, sandbox, stop } = await startPlayground(folder, port, "5s");
+        report(command, { url, sandboxUrl, consoleUrl, token }, (started) => welcome(started, folder));
         sandbox.on("mail", ({ id, to, subject }) =>
           report(command, { id, to, subject }, () => [`Sandbox got "${subject}" for ${to}`]),
         );
