@@ -1,11 +1,11 @@
 import { defineConfig } from "vitest/config";
 
+// These need a Postgres server or other programs, which .ci/run installs.
+const NEED_SERVICES = ["!test/{server,services,chaos}/**"];
+
 export default defineConfig({
   test: {
-    // Tests under test/server need a Postgres server, and those under test/services other programs too.
-    include: process.env.POSTERN_TEST_DATABASE
-      ? ["test/**/*.test.ts"]
-      : ["test/**/*.test.ts", "!test/{server,services}/**"],
+    include: ["test/**/*.test.ts", ...(process.env.POSTERN_TEST_DATABASE ? [] : NEED_SERVICES)],
     globalSetup: "test/support/build.ts",
     setupFiles: "test/support/loopback-only.ts",
     // Each worker starts one database and keeps it from file to file.

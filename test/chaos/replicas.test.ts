@@ -1,0 +1,113 @@
+// Three real processes on one real Postgres, under load, while all of them and the network between are abused.
+import { setTimeout as sleep } from "node:timers/promises";
+import { expect, onTestFinished, test } from "vitest";
+import { cli, projectWith, startServer } from "../support/cli.js";
+import { startCluster } from "../support/cluster.js";
+import { query } from "../support/database.js";
+import { configFor } from "../support/harness.js";
+import { seeded } from "../support/random.js";
+import { startBouncer } from "./bouncer.js";
+import { startProxy } from "./proxy.js";
+import { startTraffic } from "./traffic.js";
+
+const KILLS = Number(process.env.CHAOS_KILLS ?? 8);
+const MESSAGES = Number(process.env.CHAOS_MESSAGES ?? 3000);
+
+test.each(["directly", "behind PgBouncer"])("no loss, duplicate or bypass %s", { timeout: 3_600_000 }, async (how) => {
+  const random = seeded(process.env.CHAOS_SEED ?? 1);
+  const cluster = await startCluster();
+  onTestFinished(cluster.remove);
+  const port = how === "directly" ? cluster.port : await startBouncer(cluster.port);
+  const replicas = [];
+  const traffic = await startTraffic(random, () => random.pick(replicas).url);
+  const provider = { ...traffic.remote.settings, timeout: "5s", concurrency: 32, poll: { every: "1s" } };
+
+  for (const _ of [1, 2, 3]) {
+    const proxy = await startProxy(port);
+    onTestFinished(proxy.close);
+    const cwd = projectWith(configFor(`postgres://postgres@127.0.0.1:${proxy.port}/postgres`, provider));
+    const replica = { proxy, cwd, busy: false };
+    replica.start = async () => {
+      // It refuses to start while Postgres is down.
+      for (let started = false; !started; )
+        started = await startServer(cwd).then(
+          (server) => Object.assign(replica, server),
+          () => sleep(200),
+        );
+    };
+    await replica.start();
+    replicas.push(replica);
+  }
+
+  const done = { kill: 0, stop: 0, crash: 0, cut: 0, hang: 0 };
+  let crashing = false;
+  const FAULTS = {
+    kill: (replica) => replica.kill().then(replica.start),
+    async stop({ child }) {
+      child.kill("SIGSTOP");
+      // Every third stop outlasts a lease.
+      await sleep(done.stop % 3 === 1 ? 16_500 : 1500);
+      child.kill("SIGCONT");
+    },
+    async crash() {
+      if (crashing) return;
+      crashing = true;
+      await cluster.crash();
+      await cluster.start();
+      crashing = false;
+    },
+    cut: async ({ proxy }) => proxy.cut(),
+    async hang({ proxy }) {
+      proxy.hang();
+      await sleep(5000);
+      proxy.cut();
+    },
+  };
+  const more = () => done.kill < KILLS || traffic.queued.size < MESSAGES;
+  async function havoc() {
+    const underWay = [];
+    for (const first = Object.keys(FAULTS); more(); await sleep(300 + random.next() * 700)) {
+      const replica = random.pick(replicas.filter(({ busy }) => !busy));
+      // One replica is always left to serve.
+      if (replicas.filter(({ busy }) => !busy).length < 2) continue;
+      const fault = first.pop() ?? random.weighted({ kill: 20, stop: 1.5, crash: 1, cut: 3, hang: 1 });
+      done[fault]++;
+      replica.busy = true;
+      underWay.push(FAULTS[fault](replica).then(() => Object.assign(replica, { busy: false })));
+    }
+    await Promise.all(underWay);
+  }
+  await Promise.all([havoc(), traffic.flow(400, more)]);
+
+  const sql = (text) => query(cluster.url, text);
+  const count = async (from) => Number((await sql(`SELECT count(*) FROM postern.${from}`))[0].count);
+  const patience = { timeout: 180_000, interval: 500 };
+  await expect.poll(() => count("outbox WHERE state <> 'unknown'"), patience).toBe(0);
+  const { cwd } = replicas[0];
+  expect((await cli(["poll"], { cwd })).code).toBe(0);
+  const states = new Map(
+    (await sql("SELECT id, state FROM postern.message_states")).map(({ id, state }) => [id, state]),
+  );
+  const keysWhere = (test) =>
+    [...traffic.queued]
+      .filter(([key, id]) => test(states.get(id), traffic.mailed.get(key) ?? 0, key))
+      .map(([key]) => key);
+  const faults = {
+    lostEvents: traffic.storedExpected() - (await count("events")),
+    lostMessages: keysWhere(
+      (state, times, key) =>
+        times === 0 && state !== "unknown" && !(state === "blocked" && traffic.bouncedAt.has(`${key}@example.com`)),
+    ).length,
+    duplicates: keysWhere((_, times) => times > 1).length + states.size - traffic.queued.size,
+    bypasses: traffic.bypasses.length,
+  };
+  const figures = {
+    messages: traffic.queued.size,
+    events: await count("events"),
+    blocked: keysWhere((state) => state === "blocked").length,
+    unknown: keysWhere((state) => state === "unknown").length,
+  };
+  console.log(`Chaos ${how}:`, JSON.stringify({ ...done, ...figures, ...faults }));
+  expect(faults).toEqual({ lostEvents: 0, lostMessages: 0, duplicates: 0, bypasses: 0 });
+  expect(figures.blocked).toBeGreaterThan(0);
+});
