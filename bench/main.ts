@@ -1,0 +1,35 @@
+// npm run bench [-- NAME...]: runs scenarios on a Postgres of its own, or on the server in POSTERN_BENCH_DATABASE.
+import { execSync } from "node:child_process";
+import { existsSync } from "node:fs";
+import { cpus } from "node:os";
+import { startCluster } from "../test/support/cluster.js";
+import { check } from "./check.js";
+import { consolePages } from "./console.js";
+import { doors } from "./doors.js";
+import { batches, polling, webhooks } from "./intake.js";
+import { drain, enqueue, latency, reset } from "./outbox.js";
+import { soak } from "./soak.js";
+
+const USUAL = { webhooks, batches, polling, drain, enqueue };
+const SCENARIOS = { ...USUAL, latency, reset, check, doors, console: consolePages, soak };
+
+const asked = process.argv.slice(2);
+const names = asked.includes("all") ? Object.keys(SCENARIOS) : asked.length > 0 ? asked : Object.keys(USUAL);
+if (!names.every((name) => name in SCENARIOS))
+  throw new Error(`Choose from: all, ${Object.keys(SCENARIOS).join(", ")}`);
+
+const withPeers = Number.parseInt(process.versions.node, 10) >= 22 && !process.env.BENCH_ALONE;
+if (withPeers && !existsSync("bench/node_modules"))
+  execSync("npm ci --ignore-scripts", { cwd: "bench", stdio: "inherit" });
+console.log(`Node.js ${process.versions.node}, ${cpus().length} x ${cpus()[0].model}`);
+if (!withPeers) console.log("Postern alone. The peers need Node.js 22 or later.");
+
+const cluster = process.env.POSTERN_BENCH_DATABASE
+  ? undefined
+  : await startCluster({ shared_buffers: "1GB", max_wal_size: "4GB" });
+process.once("SIGINT", () => void Promise.resolve(cluster?.remove()).finally(() => process.exit(130)));
+try {
+  for (const name of names) await SCENARIOS[name](cluster?.url ?? process.env.POSTERN_BENCH_DATABASE, withPeers);
+} finally {
+  await cluster?.remove();
+}
