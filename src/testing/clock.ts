@@ -9,10 +9,19 @@ export class FakeClock {
   readonly now = (): number => Date.now() + this.#aheadMs;
 
   async advance(db: Queryable, by: string): Promise<void> {
-    this.#aheadMs += validate(duration, by);
+    await this.#set(db, this.#aheadMs + validate(duration, by));
+  }
+
+  /** Back to the real time. */
+  reset(db: Queryable): Promise<void> {
+    return this.#set(db, 0);
+  }
+
+  async #set(db: Queryable, aheadMs: number): Promise<void> {
+    this.#aheadMs = aheadMs;
     await db.query({
       text: `CREATE OR REPLACE FUNCTION postern.now() RETURNS timestamptz LANGUAGE sql STABLE
-             RETURN date_trunc('milliseconds', statement_timestamp()) + interval '${this.#aheadMs} milliseconds'`,
+             RETURN date_trunc('milliseconds', statement_timestamp()) + interval '${aheadMs} milliseconds'`,
     });
   }
 }

@@ -30,7 +30,9 @@ export interface TestPostern<Stream extends string> {
   answerNext(result: SendResult): void;
   /** Moves the clock by a duration such as "25h". */
   advance(by: string): Promise<void>;
-  /** Forgets all mail, events and suppressions. Much quicker than a new instance. */
+  /** Postern's time, for a `scheduledAt` or an `expiresAt` once the clock has been moved. */
+  now(): Date;
+  /** Forgets all mail, events and suppressions, and puts the clock back. Much quicker than a new instance. */
   reset(): Promise<void>;
 }
 
@@ -102,8 +104,10 @@ export async function createTestPostern<Stream extends string = keyof typeof DEF
     complain: (about) => report("complaint", about),
     answerNext: (result) => void answers.push(result),
     advance: (by) => clock.advance(core.db, by),
+    now: () => new Date(clock.now()),
     async reset(): Promise<void> {
       await core.db.transaction((tx) => tx.query(emptyTables));
+      await clock.reset(core.db);
       mail.length = answers.length = 0;
     },
   };
