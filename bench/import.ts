@@ -1,6 +1,5 @@
 // Times `postern import` on a file in the layout of SendGrid's bounces, where every row has a reply to judge.
 import { execFile } from "node:child_process";
-import { randomBytes } from "node:crypto";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -27,7 +26,7 @@ function* listOf(rows: number): Generator<string> {
 
 const configFor = (database: string): object => ({
   database,
-  keys: [randomBytes(32).toString("base64")],
+  keys: [Buffer.alloc(32, 7).toString("base64")],
   providers: { main: { type: "generic", sendUrl: "http://127.0.0.1:9/never-called" } },
   streams: { receipts: { class: "transactional", provider: "main", from: "billing@shop.test" } },
   retention: { evidence: "7y", rawEvents: "30d", content: "7d" },

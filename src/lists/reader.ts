@@ -111,7 +111,9 @@ export class ListReader {
       })();
       const start = head.find((line) => !/^\s*(\/\/.*|```.*)?$/.test(line));
       if (start === undefined) throw new PosternError("invalid_input", "The file is empty. Export the list again.");
-      yield* /^\s*(\{|\[\s*([{"\]]|$))/.test(start) ? this.#items(await wholeJson(all)) : tableRows(head, all);
+      yield* /^\s*(\{|\[\s*([{"\]]|$))/.test(start)
+        ? this.#items(await wholeJson(all))
+        : tableRows(head, all, this.reading.warnings);
     } finally {
       await rest.return();
     }

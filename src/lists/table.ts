@@ -3,6 +3,7 @@ import { type Options, parse } from "csv-parse";
 import { parse as parseAll } from "csv-parse/sync";
 import { PosternError } from "../errors.js";
 import { MB } from "../limits.js";
+import { identityOf } from "../policy/address.js";
 import { type Fields, fieldReader, type Row } from "./columns.js";
 import { isReasonWord } from "./vocabulary.js";
 
@@ -56,6 +57,8 @@ function shapeOf(head: readonly string[]): Shape {
   let shape: Shape | undefined;
   for (const [at, line] of lines.entries()) {
     if (shape && shape.width > 1 && holdsAddress(line)) return shape;
+    // A line that is only an address is no title, so the list has begun.
+    if (identityOf(line.trim())) break;
     const { delimiter, cells } = widestReading(line);
     const read = holdsAddress(line) ? undefined : fieldReader(cells);
     if (read && cells.length > (shape?.width ?? 0)) shape = { delimiter, read, firstLine: at + 1, width: cells.length };
@@ -77,11 +80,13 @@ function shapeOf(head: readonly string[]): Shape {
 /** Blank lines, comments and the fence of a code block. */
 const isRemark = (line: string): boolean => /^\s*($|#(\s|[^@]*$)|```)/.test(line);
 
-/** Without a header, a line is addresses and nothing else, or SES's address and reason. */
+/** Without a header, a line is addresses and nothing else, or has one address and a reason, as SES's do. */
 function bareRows(line: number, given: readonly string[]): Row[] {
   const cells = given.map((cell) => cell.trim()).filter(Boolean);
-  const [address, reason = ""] = cells;
-  if (cells.length === 2 && isReasonWord(reason)) return [{ line, fields: { address, reason } }];
+  const [address, second] = cells.filter(holdsAddress);
+  const reason = cells.find((cell) => !holdsAddress(cell) && isReasonWord(cell));
+  if (address && reason && !second) return [{ line, fields: { address, reason } }];
+  if (cells.length === 1 && !address && fieldReader(cells)) return [];
   if (cells.length === 1 || cells.every(holdsAddress))
     return cells.map((each) => ({ line, fields: { address: each } }));
   const named = cells.join(" ");
@@ -116,8 +121,15 @@ function rowsOf(shape: Shape, line: number, cells: string[]): Row[] {
 }
 
 /** A group of rows for each chunk. `head` is the file's first lines, and `chunks` is all of it. */
-export async function* tableRows(head: readonly string[], chunks: AsyncIterable<Buffer>): AsyncGenerator<Row[]> {
+export async function* tableRows(
+  head: readonly string[],
+  chunks: AsyncIterable<Buffer>,
+  warnings: string[],
+): AsyncGenerator<Row[]> {
   const shape = shapeOf(head);
+  const title = head.slice(0, shape.firstLine - 1);
+  if (title.some((text) => (shape.read ? holdsAddress(text) : !isRemark(text))))
+    warnings.push(`What stands above line ${shape.firstLine} was taken for a title, and not read.`);
   let rows: Row[] = [];
   // The parser's own count takes a quoted CRLF for two lines.
   let line = shape.firstLine;
@@ -137,6 +149,7 @@ export async function* tableRows(head: readonly string[], chunks: AsyncIterable<
     rows = [];
   }
   parser.end();
-  if (!(await ended)) rows.push({ line, problem: "a quote opens here and never closes, so the rest was not read" });
+  if (!(await ended))
+    rows.push({ line, problem: "a quote never closes, or the row is over 1 MB, so the rest was not read" });
   yield rows;
 }

@@ -1,6 +1,7 @@
 // Pure: what a row's columns say about why, and for which mail, its address is listed.
+
+import { classifyReply } from "../bounces/reply.js";
 import type { BLOCK_REASONS, Scope } from "../policy/vocabulary.js";
-import { judgeFailure } from "../providers/shared/reading.js";
 import { type Fields, plainWord } from "./columns.js";
 
 export type BlockReason = (typeof BLOCK_REASONS)[number];
@@ -78,11 +79,13 @@ export function claimOf(fields: Fields): Claim | { skip: Skip } | { problem: str
   return { reason, scope: typed };
 }
 
+/** A reply that says nothing certain leaves the list's word standing, unless its code alone clears the address. */
 function judgeReply(reply: string): Skip | null {
-  const { kind, ambiguous, status } = judgeFailure("bounce-permanent", reply);
+  const { kind, ambiguous, recognized, status } = classifyReply(reply);
   if (kind === "blocked") return "sender-fault";
   if (ambiguous) return "ambiguous";
-  return kind !== "bounce-permanent" || /^4(\d\d|\.\d+\.\d+)\b/.test(status ?? reply) ? "temporary" : null;
+  const passes = recognized ? kind === "bounce-transient" : /^4(\d\d|\.\d+\.\d+)\b/.test(status ?? reply);
+  return passes ? "temporary" : null;
 }
 
 /** Most replies in a list differ only in the address, and judging one costs as much as encrypting its row. */

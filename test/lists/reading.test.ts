@@ -158,11 +158,12 @@ describe("layouts", () => {
     const file = `status,reason,email,created
 5.7.1,"550 5.7.1 Service unavailable; client host blocked using Spamhaus",a@example.com,
 4.0.0,something new,b@example.com,
+554,something new,e@example.com,
 5.2.2,552 mailbox full,c@example.com,
 5.4.1,550 5.4.1 Recipient address rejected: Access denied,d@example.com,`;
     expect(await read(file, assumed)).toMatchObject({
       said: [],
-      skipped: { "sender-fault": 1, temporary: 2, ambiguous: 1 },
+      skipped: { "sender-fault": 2, temporary: 2, ambiguous: 1 },
     });
   });
 
@@ -230,6 +231,15 @@ describe("files as people save them", () => {
     expect(problems.map(({ line }) => line)).toEqual([6, 7, 8, 9, 10, 11, 13]);
     expect(problems[1].problem).toMatch(/"01\/02\/2024".*--date-order/);
     expect(JSON.stringify(problems)).not.toMatch(/secr|@/);
+  });
+
+  test("without a header, nothing is dropped unmentioned", async () => {
+    const { said, problems, warnings } = await read(
+      "Bounces\na@example.com\nemail\nBOUNCE,b@example.com,x\nc@example.com,x",
+      manual,
+    );
+    expect(said).toEqual(["a@example.com manual", "b@example.com bounce-permanent"]);
+    expect([problems[0].line, warnings[0]]).toEqual([5, expect.stringContaining("above line 2")]);
   });
 
   test("a stray quote cannot swallow the rows after it unnoticed", async () => {
