@@ -1,8 +1,8 @@
-// Checks the database, its schema, its clock and the keys. Nothing is committed.
+// Checks the database, its schema, its clock and the keys. It only reads.
 import { existsSync, readdirSync } from "node:fs";
 import type { Settings } from "../config/schema.js";
 import type { Database } from "../db/database.js";
-import { loadKeyring } from "../db/keys.js";
+import { readKeys } from "../db/keys.js";
 import { requireCurrentSchema, SCHEMA_VERSION } from "../db/migrate.js";
 import { isEmbedded, openDatabase } from "../db/open.js";
 import { type Queryable, queryOne, sql } from "../db/queryable.js";
@@ -37,7 +37,6 @@ const selectServer = sql<Server>`
            WHERE EXISTS (SELECT FROM pg_trigger WHERE tgrelid = ours.oid AND tgenabled = 'D')) AS unguarded`;
 
 const selectTime = sql<{ now: number }>`SELECT date_part('epoch', clock_timestamp()) * 1000 AS now`;
-const selectKeys = sql`SELECT FROM postern.keys LIMIT 1`;
 const selectFaults = sql<{ name: string; since: number }>`
   SELECT name, fault_since AS since FROM postern.providers WHERE fault_since IS NOT NULL AND name = ANY ($1::text[])`;
 
@@ -85,15 +84,11 @@ async function checkSchema(db: Database, { unguarded }: Server): Promise<Outcome
   );
 }
 
-/** Start-up's own code unwraps the keys. What it would store on the way is rolled back. */
-function checkKeys(db: Database, { keys }: Settings): Promise<Outcome> {
-  return db.transaction(async (tx) => {
-    if ((await tx.query(selectKeys)).length === 0) return ok("The database has none yet; the first start makes them.");
-    await tx.query(sql`SAVEPOINT rehearsal`);
-    await loadKeyring({ transaction: (work) => work(tx) } as Database, keys);
-    await tx.query(sql`ROLLBACK TO rehearsal`);
-    return ok("The configured keys open this database.");
-  });
+async function checkKeys(db: Queryable, { keys }: Settings): Promise<Outcome> {
+  const opened = await readKeys(db, keys);
+  return ok(
+    opened.length > 0 ? "The configured keys open this database." : "None is stored yet; the first start makes them.",
+  );
 }
 
 const because = (fix: string) => (error: unknown) => failed(messageOf(error), fix);
