@@ -1,7 +1,9 @@
 // Postern as a process of its own: the worker, and the HTTP and SMTP doors.
+import type { IncomingMessage } from "node:http";
 import { getRequestListener } from "@hono/node-server";
 import type { Core } from "./core.js";
 import { createApi } from "./http/api.js";
+import { NodeIncoming } from "./http/incoming.js";
 import { type Listener, listen } from "./http/listen.js";
 import { publicRoute } from "./http/public.js";
 import { WebhookLane } from "./intake/webhook.js";
@@ -41,9 +43,12 @@ export async function startService(
       for (const [name, open] of smtpDoors(core, lane)) doors.set(name, await open());
     }
     const smtp = Object.fromEntries([...doors].map(([name, { url }]) => [name, url]));
-    const handler = getRequestListener(
-      (request) => (serving ? publicRoute(core, lane, request) : undefined) ?? api.fetch(request),
-    );
+    const handler = getRequestListener((request, { incoming }) => {
+      const answer = serving
+        ? publicRoute(core, lane, new NodeIncoming(request, incoming as IncomingMessage))
+        : undefined;
+      return answer ?? api.fetch(request);
+    });
     const http = await listen(handler, core.settings.http);
     doors.set("http", http);
     return { url: http.url, smtp, postern: createLibrary(core, lifecycle), stop };

@@ -1,5 +1,6 @@
 import { PosternError } from "../errors.js";
 import { inMegabytes, KB, MB } from "../limits.js";
+import type { Incoming } from "./incoming.js";
 
 /** Bodies above this size share a budget, so that a flood of them can neither fill memory nor keep small ones out. */
 const SMALL_BYTES = 256 * KB;
@@ -9,7 +10,7 @@ let largeBytesBeingRead = 0;
 const tooLarge = (maxBytes: number): PosternError =>
   new PosternError("too_large", `The body is larger than ${inMegabytes(maxBytes)}. Send less at a time.`);
 
-export const bodyConsumed = (): PosternError =>
+const bodyConsumed = (): PosternError =>
   new PosternError(
     "body_consumed",
     "The body was already read or parsed by the application's middleware, and a signature can only be checked on the " +
@@ -44,21 +45,22 @@ async function readCapped(stream: AsyncIterable<Uint8Array>, maxBytes: number): 
 }
 
 /** The raw bytes, refused as soon as they are known to pass the limit. */
-export async function readRawBody(request: Request, maxBytes: number): Promise<Buffer> {
+export async function readRawBody(request: Incoming, maxBytes: number): Promise<Buffer> {
   if (request.method === "GET" || request.method === "HEAD") return Buffer.of();
   const declared = Number(request.headers.get("content-length") ?? Number.NaN);
   if (declared > maxBytes) throw tooLarge(maxBytes);
-  if (request.bodyUsed) throw bodyConsumed();
   let body: Buffer;
   try {
-    const stream = declared <= SMALL_BYTES ? null : request.body;
-    body = stream ? await readCapped(stream, maxBytes) : Buffer.from(await request.arrayBuffer());
+    const stream = declared <= SMALL_BYTES || request.bodyUsed ? null : request.body;
+    body = stream ? await readCapped(stream, maxBytes) : Buffer.from((await request.arrayBuffer()) as ArrayBuffer);
   } catch (error) {
     if (error instanceof PosternError) throw error;
+    // What a body that is used or locked throws.
+    if ((error as Error).name === "TypeError") throw bodyConsumed();
     throw new PosternError("incomplete_request", "The body did not arrive whole. Send it again.");
   }
   // Another length than the sender declared: the application has parsed the body and written it anew.
-  if (declared >= 0 && declared !== body.length && !request.headers.has("content-encoding")) throw bodyConsumed();
+  if (declared >= 0 && declared !== body.length && !request.headers.get("content-encoding")) throw bodyConsumed();
   if (body.length > maxBytes) throw tooLarge(maxBytes);
   return body;
 }

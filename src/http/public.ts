@@ -5,6 +5,7 @@ import { httpStatusOf, PosternError } from "../errors.js";
 import type { WebhookLane } from "../intake/webhook.js";
 import { LIMITS } from "../limits.js";
 import { readRawBody } from "./body.js";
+import type { Incoming } from "./incoming.js";
 import { json, noSuchRoute, problem, reportable } from "./problem.js";
 
 const REFUSALS = {
@@ -22,7 +23,7 @@ async function receiveWebhook(
   core: Core,
   lane: WebhookLane,
   provider: ConfiguredProvider,
-  request: Request,
+  request: Incoming,
 ): Promise<Response> {
   const { method, url, headers } = request;
   try {
@@ -39,7 +40,7 @@ async function receiveWebhook(
 }
 
 /** Returns nothing for a path that is not public. */
-export function publicRoute(core: Core, lane: WebhookLane, request: Request): Promise<Response> | undefined {
+export function publicRoute(core: Core, lane: WebhookLane, request: Incoming): Promise<Response> | undefined {
   const provider = core.providers.get(WEBHOOK_PATH.exec(request.url)?.[1] ?? "");
   if (provider) return receiveWebhook(core, lane, provider, request);
   const token = UNSUBSCRIBE_PATH.exec(request.url)?.[1];

@@ -7,6 +7,7 @@ import { readToken } from "../unsubscribe/link.js";
 import { page, preferencesPage } from "../unsubscribe/page.js";
 import { type Choices, choose, preferencesOf } from "../unsubscribe/preferences.js";
 import { readRawBody } from "./body.js";
+import type { Incoming } from "./incoming.js";
 import { reportable } from "./problem.js";
 
 const MAX_FORM_BYTES = 64 * KB;
@@ -31,7 +32,7 @@ function choicesOf(core: Core, stream: string, form: URLSearchParams): Choices {
   }
 }
 
-export async function unsubscribeRoute(core: Core, token: string, request: Request): Promise<Response> {
+export async function unsubscribeRoute(core: Core, token: string, request: Incoming): Promise<Response> {
   const link = readToken(core, token);
   if (!link)
     return page(404, "This link does not work", "It may have been cut short. Copy the whole link from the mail.");

@@ -101,7 +101,7 @@ export type Reading = ProviderEvent | UnreadableItem;
 export interface WebhookRequest {
   method: string;
   url: string;
-  headers: Headers;
+  headers: Pick<Headers, "get">;
   body: Buffer;
   now: number;
 }

@@ -1,9 +1,9 @@
 // Pieces for authenticating webhooks.
 import { createHmac, createPublicKey, type KeyObject, verify } from "node:crypto";
 import { z } from "zod";
-import { sameSecret } from "../../util/secrets.js";
+import { sameSecret, sameSignature } from "../../util/secrets.js";
 import { MINUTE, SECOND } from "../../util/time.js";
-import type { Authentication, Webhook } from "../contract.js";
+import type { Authentication, Webhook, WebhookRequest } from "../contract.js";
 
 export const secret = z.string().min(1, "is empty; set it");
 
@@ -22,7 +22,9 @@ export function signedByAny(
   signature: string | null | undefined,
   { algorithm = "sha256", encoding = "hex" }: { algorithm?: string; encoding?: "hex" | "base64" } = {},
 ): boolean {
-  return secrets.some((key) => sameSecret(signature ?? "", createHmac(algorithm, key).update(signed).digest(encoding)));
+  return secrets.some((key) =>
+    sameSignature(signature ?? "", createHmac(algorithm, key).update(signed).digest(encoding)),
+  );
 }
 
 const CLOCK_SKEW_MS = 5 * MINUTE;
@@ -48,7 +50,7 @@ export function standardWebhook(keys: readonly Buffer[], prefix = "webhook"): We
       const signed = Buffer.concat([Buffer.from(`${headers.get(`${prefix}-id`)}.${timestamp}.`), body]);
       const expected = keys.map((key) => standardSignature(key, signed));
       const given = (headers.get(`${prefix}-signature`) ?? "").split(" ");
-      if (!given.some((signature) => expected.some((each) => sameSecret(signature, each)))) return FORGED;
+      if (!given.some((signature) => expected.some((each) => sameSignature(signature, each)))) return FORGED;
       return isFresh(Number(timestamp) * SECOND, now, CLOCK_SKEW_MS) ? GENUINE : STALE;
     },
   };
@@ -67,7 +69,7 @@ export function standardHeaders(key: Buffer, id: string, body: string, now: numb
 /** "user:password", as it stands in the webhook's URL. */
 export const basicCredential = z.string().regex(/^[^:]+:.+$/, 'must be "user:password"');
 
-export function hasBasicAuth(credentials: readonly string[], headers: Headers): boolean {
+export function hasBasicAuth(credentials: readonly string[], headers: WebhookRequest["headers"]): boolean {
   const [, encoded = ""] = /^Basic +(\S+)$/i.exec(headers.get("authorization") ?? "") ?? [];
   const given = Buffer.from(encoded, "base64").toString();
   return credentials.some((credential) => sameSecret(given, credential));
