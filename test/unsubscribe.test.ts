@@ -60,6 +60,20 @@ test("one click as a form, as multipart or empty, even at once, is one opt-out t
     expect(await open(to)).toEqual(["receipts", "reports", "resets", "offers", "digest"]);
 });
 
+test("one click works after middleware has read the body, and the page's own form is not guessed at", async () => {
+  const { h, url, open } = await subscriber();
+  async function postRead(body, headers = {}) {
+    const request = new Request(url, { method: "POST", body: new URLSearchParams(body), headers });
+    await request.text();
+    return (await h.postern.fetch(request)).status;
+  }
+  expect([await postRead("action=resubscribe", { origin: "null" }), await h.count("events")]).toEqual([500, 0]);
+  expect([await postRead("List-Unsubscribe=One-Click"), await open()]).toEqual([
+    200,
+    expect.not.arrayContaining(["news"]),
+  ]);
+});
+
 test("the page chooses streams and resubscribes, again and again", async () => {
   const { post, open } = await subscriber();
   for (const _ of [1, 2]) {

@@ -1,35 +1,26 @@
 // Postern's handler inside the application's own Node.js server, where a body parser may have run first.
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { getRequestListener } from "@hono/node-server";
+import { UNSUBSCRIBE_PATH } from "./public.js";
 
 /** What body parsers leave on a request. */
 type Parsed = IncomingMessage & { body?: unknown; rawBody?: unknown };
 
-const UNSUBSCRIBE_LINK = /\/u\/[\w-]+\/?$/;
-const FORM_TYPE = /^application\/x-www-form-urlencoded/i;
-const ONE_CLICK = "List-Unsubscribe=One-Click";
-
-/** The unsubscribe page posts only URL-encoded forms, and a browser adds an Origin to them. */
-const isOneClick = ({ headers }: IncomingMessage): boolean =>
-  !FORM_TYPE.test(headers["content-type"] ?? "") ||
-  (!headers.origin && [0, ONE_CLICK.length].includes(Number(headers["content-length"])));
-
-/** A link's token is its only proof, so its form may be written anew. An unknown form is never guessed at. */
+/** A link's token is its only proof, so its form may be written anew. */
 function unsubscribeForm(request: Parsed): string | undefined {
   const { body } = request;
   if (typeof body === "string") return body;
   const fields = Object.entries(body ?? {}).flatMap(([name, values]) =>
     [values].flat().map((value): [string, string] => [name, typeof value === "string" ? value : ""]),
   );
-  if (fields.length > 0) return new URLSearchParams(fields).toString();
-  return isOneClick(request) ? ONE_CLICK : undefined;
+  return fields.length > 0 ? new URLSearchParams(fields).toString() : undefined;
 }
 
 /** The request with what can be saved of its body. Otherwise with a used one, which each route refuses in its own way. */
 async function afterParser({ url, method, headers }: Request, parsed: Parsed): Promise<Request> {
   const bytes = [parsed.rawBody, parsed.body].find(Buffer.isBuffer);
   if (bytes) return new Request(url, { method, headers, body: bytes });
-  const form = UNSUBSCRIBE_LINK.test(new URL(url).pathname) ? unsubscribeForm(parsed) : undefined;
+  const form = UNSUBSCRIBE_PATH.test(url) ? unsubscribeForm(parsed) : undefined;
   if (form !== undefined) return new Request(url, { method, body: form });
   const used = new Request(url, { method, headers, body: "" });
   await used.arrayBuffer();

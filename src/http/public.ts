@@ -17,7 +17,7 @@ const REFUSALS = {
 /** Matched at the path's end, so the handler works under any prefix, whether or not a router strips it. */
 const WEBHOOK_PATH = /^[^?#]*\/webhooks\/([\w.-]+)\/?(?:[?#]|$)/;
 
-const UNSUBSCRIBE_PATH = /^[^?#]*\/u\/([\w-]+)\/?(?:[?#]|$)/;
+export const UNSUBSCRIBE_PATH = /^[^?#]*\/u\/([\w-]+)\/?(?:[?#]|$)/;
 
 async function receiveWebhook(
   core: Core,

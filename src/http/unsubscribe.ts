@@ -32,6 +32,17 @@ function choicesOf(core: Core, stream: string, form: URLSearchParams): Choices {
   }
 }
 
+/** The page posts only URL-encoded forms, and a browser adds an Origin to them. */
+const isOneClick = ({ headers }: Incoming): boolean =>
+  !/^application\/x-www-form-urlencoded/i.test(headers.get("content-type") ?? "") ||
+  (!headers.get("origin") && [0, "List-Unsubscribe=One-Click".length].includes(Number(headers.get("content-length"))));
+
+/** One click works even after the application's middleware has taken its body. The page's own form is never guessed at. */
+async function formOf(request: Incoming): Promise<URLSearchParams> {
+  if (request.bodyUsed && isOneClick(request)) return new URLSearchParams();
+  return new URLSearchParams((await readRawBody(request, MAX_FORM_BYTES)).toString());
+}
+
 export async function unsubscribeRoute(core: Core, token: string, request: Incoming): Promise<Response> {
   const link = readToken(core, token);
   if (!link)
@@ -39,7 +50,7 @@ export async function unsubscribeRoute(core: Core, token: string, request: Incom
   try {
     let action: string | null = null;
     if (request.method === "POST") {
-      const form = new URLSearchParams((await readRawBody(request, MAX_FORM_BYTES)).toString());
+      const form = await formOf(request);
       await choose(core, link, choicesOf(core, link.stream, form));
       action = form.get("action");
     }
