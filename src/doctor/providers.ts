@@ -4,7 +4,7 @@ import type { ConfiguredProvider } from "../config/resolve.js";
 import { codeOf } from "../errors.js";
 import { asFeedError } from "../intake/feed-page.js";
 import { type Feed, FeedError, type FeedProblem } from "../providers/contract.js";
-import { endpointOf, type SmtpSettings } from "../providers/smtp/settings.js";
+import { type SmtpSettings, serverOf } from "../providers/smtp/settings.js";
 import { MINUTE, SECOND, within } from "../util/time.js";
 import { type Setup, smtpSettingsOf } from "./configuration.js";
 import { examine, type Finding, failed, type Outcome, ok, skipped, warning } from "./finding.js";
@@ -41,18 +41,14 @@ function feedFailure(feed: Feed, error: unknown): Outcome {
 }
 
 async function logIn(settings: SmtpSettings, timeout: number): Promise<Outcome> {
-  const { host, port, secure, startTls, user, password } = endpointOf(settings);
+  const { options, auth } = serverOf(settings);
   await createTransport({
-    ...{ host, secure, name: settings.helloName, tls: { ca: settings.ca } },
-    ...{ connectionTimeout: timeout, greetingTimeout: timeout, socketTimeout: timeout },
-    port: port || (secure ? 465 : 587),
-    requireTLS: startTls === "require",
-    ignoreTLS: startTls === "off",
-    auth: user ? { user, pass: password } : undefined,
+    ...options,
+    ...{ auth, connectionTimeout: timeout, greetingTimeout: timeout, socketTimeout: timeout },
     // As a hand-off does, even if the server offers no AUTH.
-    forceAuth: Boolean(user),
+    forceAuth: Boolean(auth),
   }).verify();
-  return ok(user ? "The SMTP server accepts the login." : "The SMTP server answers; no login is configured.");
+  return ok(auth ? "The SMTP server accepts the login." : "The SMTP server answers; no login is configured.");
 }
 
 /** By code alone, because the server's words may quote the login, which is often an address. */

@@ -1,24 +1,11 @@
 import { messageOf } from "../../errors.js";
 import type { Adapter, Reading } from "../contract.js";
 import { imapFeed } from "./imap.js";
-import { ConnectionPool, type Server } from "./pool.js";
+import { ConnectionPool } from "./pool.js";
 import { tokenFor } from "./proof.js";
 import { readReport } from "./reports.js";
 import { letterFor, send } from "./send.js";
-import { endpointOf, type SmtpSettings, settings } from "./settings.js";
-
-function serverOf(given: SmtpSettings): Server {
-  const { host, port, secure, startTls, user, password } = endpointOf(given);
-  return {
-    options: {
-      ...{ host, secure, name: given.helloName, tls: { ca: given.ca } },
-      port: port || (secure ? 465 : 587),
-      requireTLS: startTls === "require",
-      ignoreTLS: startTls === "off",
-    },
-    auth: user ? { user, pass: password } : undefined,
-  };
-}
+import { serverOf, settings } from "./settings.js";
 
 export const adapter: Adapter<typeof settings> = {
   settings,

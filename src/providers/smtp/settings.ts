@@ -2,6 +2,7 @@ import { createPrivateKey, type KeyObject } from "node:crypto";
 import { z } from "zod";
 import { identityOf, normalizeDomain } from "../../policy/address.js";
 import { isLoopback } from "../../util/network.js";
+import type { Server } from "./pool.js";
 import { MAX_RETURN_NAME_LENGTH } from "./proof.js";
 
 const decodes = (text: string): boolean => URL.canParse(text) && !/%(?![0-9a-f]{2})/i.test(text);
@@ -109,4 +110,17 @@ export function endpointOf(given: Pick<ImapSettings, "url" | "startTls" | "user"
   const { user = decodeURIComponent(url.username), password = decodeURIComponent(url.password) } = given;
   const startTls = given.startTls ?? (isLoopback(host) ? "off" : user ? "require" : "offer");
   return { host, port: Number(url.port), secure: url.protocol.endsWith("s:"), startTls, user, password };
+}
+
+export function serverOf(given: SmtpSettings): Server {
+  const { host, port, secure, startTls, user, password } = endpointOf(given);
+  return {
+    options: {
+      ...{ host, secure, name: given.helloName, tls: { ca: given.ca } },
+      port: port || (secure ? 465 : 587),
+      requireTLS: startTls === "require",
+      ignoreTLS: startTls === "off",
+    },
+    auth: user ? { user, pass: password } : undefined,
+  };
 }
