@@ -9,6 +9,7 @@ import { sql } from "./db/queryable.js";
 import { PosternError } from "./errors.js";
 import { Tally } from "./ledger/tally.js";
 import { type Logger, openLog } from "./log.js";
+import { pauseIfLoadedFromDump } from "./recovery/restored.js";
 import { validate } from "./util/validate.js";
 
 /** What every operation works with. */
@@ -36,6 +37,8 @@ export interface CoreOptions {
 
 const register = sql`
   WITH policy AS (INSERT INTO postern.policies (version, rules) VALUES ($1, $2) ON CONFLICT DO NOTHING),
+  -- A new database has nothing to prune, and a short-lived process should not look.
+  pruning AS (INSERT INTO postern.jobs (name, due_at) VALUES ('prune', postern.now() + interval '10 minutes') ON CONFLICT DO NOTHING),
   providers AS (
     INSERT INTO postern.providers (name) SELECT json_array_elements_text($3) ORDER BY 1 ON CONFLICT DO NOTHING)
   INSERT INTO postern.feeds (provider, name)
@@ -55,7 +58,10 @@ export async function openCore(config: unknown, options: CoreOptions = {}): Prom
     keys = await loadKeyring(db, settings.keys);
     const feeds = feedsOf(providers).map(({ provider, feed }) => ({ provider: provider.name, name: feed.name }));
     const values = [settings.policy, [...providers.keys()], feeds].map((value) => JSON.stringify(value));
-    await db.transaction((tx) => tx.query(register, [settings.policy.version, ...values]));
+    await db.transaction(async (tx) => {
+      await tx.query(register, [settings.policy.version, ...values]);
+      await pauseIfLoadedFromDump({ keys }, tx);
+    });
     return {
       ...{ settings, providers, streams, db, keys },
       tally: new Tally(db),

@@ -84,6 +84,29 @@ export const COMMANDS: Group[] = [
     },
   },
   {
+    heading: "Retention:",
+    load: async () => (await import("./commands/retention.js")).commands,
+    summaries: {
+      prune: "remove what is past its retention now",
+      holds: "list, place or release legal holds",
+      erase: "erase a person's address, content and raw payloads; suppressions stay",
+      raw: "print the raw payload that an event came in; this is audited",
+      storage: "work out the storage that the retention needs",
+    },
+  },
+  {
+    heading: "Recovery:",
+    load: async () => (await import("./commands/recovery.js")).commands,
+    summaries: {
+      rebuild: "compute the suppression state again from the evidence",
+      backup: "write everything to one file",
+      restore: "load a backup into an empty database, with sending paused",
+      reconcile: "after a restore: settle the waiting mail, and send again",
+      drill: "restore a backup apart, replay it and compare",
+      keys: "show the keys in use, or finish a rotation",
+    },
+  },
+  {
     heading: "Without a database:",
     load: async () => (await import("./commands/reading.js")).commands,
     summaries: {

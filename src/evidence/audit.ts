@@ -15,7 +15,7 @@ const insertEntry = sql`INSERT INTO postern.audit (id, actor, action, target, de
 
 /** Call in the transaction that makes the change. */
 export async function recordAudit(
-  core: Core,
+  core: Pick<Core, "keys">,
   tx: Queryable,
   { actor, action, target, detail }: AuditEntry,
 ): Promise<void> {

@@ -1,6 +1,7 @@
 import type { Core } from "../core.js";
 import { sql } from "../db/queryable.js";
 import { type EventDetail, IDENTITY_LENGTH } from "../intake/prepare.js";
+import { correctedBy } from "../intake/projection.js";
 import type { StoredKind } from "../policy/vocabulary.js";
 import { iso, isoIfSet } from "../util/time.js";
 import { compact, type EventView } from "./views.js";
@@ -19,6 +20,7 @@ export interface EventRow {
   scope: string | null;
   policy: string;
   conflict: boolean;
+  correctedBy: string | null;
   detail: Buffer | null;
 }
 
@@ -27,7 +29,7 @@ export const selectEventRows = sql`
   SELECT e.id, e.kind, e.lane, e.provider, coalesce(f.message_id, e.message_id) AS "messageId", e.occurred_at AS "occurredAt",
          e.ingested_at AS "ingestedAt", e.effective_at AS "effectiveAt", e.expires_at AS "expiresAt",
          CASE WHEN f.listed AND NOT f.lift THEN 'provider-suppressed' ELSE coalesce(f.reason, e.reason) END AS reason,
-         e.scope, e.policy, e.conflict, e.detail
+         e.scope, e.policy, e.conflict, e.detail, ${correctedBy} AS "correctedBy"
     FROM postern.events e LEFT JOIN LATERAL (SELECT * FROM postern.facts WHERE event_id = e.id LIMIT 1) f ON true`;
 
 /** Oldest first. Every version of an event that has several is flagged. */
@@ -42,6 +44,7 @@ export function showEvents(core: Core, rows: readonly EventRow[]): EventView[] {
       const { status, diagnostic, actor, note } = core.keys.decryptJson<EventDetail>(row.detail, id) ?? {};
       return compact({
         ...{ id, kind, lane, provider, messageId, reason, scope, policy, status, diagnostic, actor, note },
+        correctedBy: row.correctedBy,
         occurredAt: isoIfSet(row.occurredAt),
         ingestedAt: iso(row.ingestedAt),
         effectiveAt: iso(row.effectiveAt),

@@ -42,12 +42,12 @@ export const explanation = z.object({
 export type Explanation = z.output<typeof explanation>;
 
 const selectMessageIds = sql<{ id: string }>`
-  SELECT id FROM postern.messages WHERE recipient = $1 OR account = $2 OR ref = $3 OR id = $4
+  SELECT id FROM postern.messages WHERE (recipient = $1 OR account = $2 OR ref = $3 OR id = $4) AND pruned_as IS NULL
    ORDER BY created_at DESC LIMIT $5`;
 
 /** The events that bear on a verdict are always there, however many others there are. */
 const selectEvents = sql<EventRow>`
-  ${selectEventRows} WHERE e.id = ANY ($1::uuid[] || ARRAY(
+  ${selectEventRows} WHERE e.kind <> 'pruned' AND e.id = ANY ($1::uuid[] || ARRAY(
     SELECT id FROM postern.events WHERE recipient = $2 ORDER BY effective_at DESC LIMIT $3))`;
 
 const OTHER_WAYS_OUT: Record<string, string> = {

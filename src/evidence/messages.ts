@@ -34,7 +34,7 @@ const selectMessages = sql<MessageRow>`
          replaces, (SELECT id FROM postern.messages WHERE replaces = m.id LIMIT 1) AS "replacedBy",
          (SELECT json_object_agg(name, postern.ms(at) ORDER BY at)
             FROM (SELECT name, min(at) AS at FROM postern.milestones WHERE ref = m.ref GROUP BY name) first) AS milestones
-    FROM postern.message_states m WHERE id = ANY ($1::uuid[]) ORDER BY created_at, id`;
+    FROM postern.message_states m WHERE id = ANY ($1::uuid[]) AND pruned_as IS NULL ORDER BY created_at, id`;
 
 const selectTransitions = sql<Omit<Transition, "detail"> & { messageId: string; detail: Buffer | null }>`
   SELECT message_id AS "messageId", at, stage, state, attempt, provider, reason, policy, event_id AS "eventId", detail
@@ -65,7 +65,9 @@ export async function loadMessages(core: Core, db: Queryable, ids: readonly stri
       ...compact({ ...message, createdAt: iso(createdAt), expiresAt: isoIfSet(expiresAt) }),
       // A refusal at an earlier hand-off is not the outcome of a retry that was accepted.
       outcome: outcomeOf(
-        own.filter(({ lane }) => lane !== "handoff" || message.state === "failed").map(({ kind }) => kind),
+        own
+          .filter(({ lane, correctedBy }) => !correctedBy && (lane !== "handoff" || message.state === "failed"))
+          .map(({ kind }) => kind),
       ),
       milestones: Object.entries(milestones ?? {}).map(([name, at]) => ({ name, at: iso(at) })),
       ...historyOf({ createdAt, policy }, steps),

@@ -37,9 +37,9 @@ const selectRecords = sql<Row>`
     WHERE recipient = $1 ORDER BY at DESC LIMIT $5)
   UNION ALL
   (SELECT 'action', id, at, action, target, NULL, actor, NULL, detail FROM postern.audit
-    WHERE target = ANY ($4::text[]) OR EXISTS (
-      SELECT FROM json_to_recordset($7) AS m(stream text, first timestamptz, last timestamptz)
-       WHERE target IN (m.stream, '*') AND at BETWEEN m.first AND coalesce(m.last, 'infinity'))
+    WHERE target = ANY ($4::text[]) OR id = ANY (ARRAY(
+      SELECT a.id FROM json_to_recordset($7) AS m(stream text, first timestamptz, last timestamptz), postern.audit a
+       WHERE a.target IN (m.stream, '*') AND a.at BETWEEN m.first AND coalesce(m.last, 'infinity')))
     ORDER BY at DESC LIMIT $5)
   ORDER BY at`;
 
@@ -53,7 +53,19 @@ export async function loadRecords(
 ): Promise<RecordView[]> {
   const refs = [ref, ...messages.map((message) => message.ref)].filter(Boolean);
   const accounts = messages.flatMap((message) => message.account ?? []);
-  const values = [recipient, account, refs, eventIds, limit, accounts, JSON.stringify(messages.map(spanOf))];
+  const held = [
+    ...[account, ...accounts].flatMap((each) => (each ? `account ${each}` : [])),
+    ...refs.map((each) => `ref ${each}`),
+  ];
+  const values = [
+    recipient,
+    account,
+    refs,
+    [...eventIds, recipient, ...held],
+    limit,
+    accounts,
+    JSON.stringify(messages.map(spanOf)),
+  ];
   return (await core.db.query(selectRecords, values)).map(({ at, detail, ...record }) =>
     compact({ ...record, at: iso(at), note: core.keys.decryptJson<{ note?: string }>(detail, record.id)?.note }),
   );

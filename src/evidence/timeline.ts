@@ -39,7 +39,9 @@ export function tellEvent(event: EventView): string {
     scope && `Scope: ${scope}.`,
     occurredAt && `It happened at ${occurredAt} and was stored at ${ingestedAt}.`,
     expiresAt && `It expires at ${expiresAt}.`,
-    event.conflict && "The same event also came with other fields.",
+    event.correctedBy
+      ? `It was misread, and event ${event.correctedBy} applies instead.`
+      : event.conflict && "The same event also came with other fields.",
     diagnostic && `Reply: ${diagnostic}`,
     note && `Note: ${note}`,
   );

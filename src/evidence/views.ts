@@ -19,6 +19,7 @@ export const eventView = z.object({
   scope: text,
   policy: z.string(),
   conflict: z.boolean().describe("The same event came with other fields too. Both versions apply."),
+  correctedBy: text.describe("A corrected adapter read its payload as this event, which applies instead."),
   status: text,
   diagnostic: text,
   actor: text,

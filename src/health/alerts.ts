@@ -2,7 +2,7 @@
 import { z } from "zod";
 import type { ConfiguredProvider, Stream } from "../config/resolve.js";
 import type { Core } from "../core.js";
-import { isOn } from "../policy/switches.js";
+import { ALL_STREAMS, isOn } from "../policy/switches.js";
 import { haltOf } from "../policy/verdict.js";
 import { HOUR, MINUTE } from "../util/time.js";
 import { intakeLag, matching, total, type Vitals } from "./vitals.js";
@@ -27,6 +27,7 @@ export const ALERT_STEPS = {
   expired: 'Find out why the mail waited, then run "postern retry" for what is still wanted.',
   reputation: 'Find the source of the bad addresses or complaints, then run "postern resume --stream ...".',
   "ledger-lag": "Start a worker, or check its log. Counts, change events and seals are behind; the gate is not.",
+  restored: 'Run "postern reconcile --note ...". It reads the feeds, settles the waiting mail and ends the pause.',
   "job-failing": "See the worker's log. For notify jobs, check the endpoint.",
 } as const;
 
@@ -152,7 +153,8 @@ function streamFindings(line: Stream, { conditions, queue, counts: { hour, day }
   ];
 }
 
-function ownFindings({ conditions: { now }, unfollowedSince, jobs }: Vitals): Finding[] {
+function ownFindings({ conditions, unfollowedSince, jobs }: Vitals): Finding[] {
+  const { now } = conditions;
   const failing = Object.keys(jobs).filter((name) => (jobs[name] ?? 0) >= 5);
   return [
     [
@@ -160,6 +162,7 @@ function ownFindings({ conditions: { now }, unfollowedSince, jobs }: Vitals): Fi
       now - (unfollowedSince ?? now) > 5 * MINUTE,
       "Evidence older than five minutes is not in the ledger yet.",
     ],
+    ["restored", isOn(conditions, "restore", ALL_STREAMS), "The database was restored, so all mail is paused."],
     ["job-failing", failing.length, `Background jobs keep failing: ${failing.join(", ")}.`],
   ];
 }

@@ -2,9 +2,11 @@
 import { z } from "zod";
 import { type Core, streamNamed } from "../core.js";
 import { type Queryable, sql } from "../db/queryable.js";
+import { PosternError } from "../errors.js";
 import { recordAudit } from "../evidence/audit.js";
 import { pollSoon } from "../intake/feed-lease.js";
 import { ALL_STREAMS, type SwitchName } from "../policy/switches.js";
+import { restoredAt } from "../recovery/restored.js";
 import { positiveDuration } from "../util/time.js";
 import { name, note } from "../util/validate.js";
 
@@ -51,6 +53,12 @@ export async function flip(
 ): Promise<z.output<typeof switchResult>> {
   const target = input.stream ? streamNamed(core, input.stream).name : ALL_STREAMS;
   const { names, active } = ACTIONS[action];
+  if (action === "resume" && (await restoredAt(core.db)) !== undefined) {
+    throw new PosternError(
+      "wrong_state",
+      'The database was restored, and its waiting mail may have gone already. Run "postern reconcile".',
+    );
+  }
   await core.db.transaction(async (tx) => {
     for (const each of names) await turn(tx, each, target, active, input.for);
     await recordAudit(core, tx, { actor, action, target, detail: { note: input.note, forMs: input.for } });

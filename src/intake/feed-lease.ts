@@ -60,7 +60,8 @@ export async function pollSoon(core: Core, db: Queryable): Promise<void> {
   ]);
 }
 
-const contextOf = ({ provider, name }: FeedLease): string => `cursor ${provider}/${name}`;
+export const cursorContext = ({ provider, name }: Pick<FeedLease, "provider" | "name">): string =>
+  `cursor ${provider}/${name}`;
 
 export async function takeLease(
   core: Core,
@@ -78,7 +79,7 @@ export async function isThrottled(core: Core, provider: string, name: string): P
 
 /** Cursors are encrypted, because some providers page by address. */
 export function cursorOf(core: Core, lease: FeedLease): unknown {
-  return lease.cursor ? JSON.parse(core.keys.decrypt(lease.cursor, contextOf(lease)).toString()) : undefined;
+  return lease.cursor ? JSON.parse(core.keys.decrypt(lease.cursor, cursorContext(lease)).toString()) : undefined;
 }
 
 /** Returns nothing if another poller has taken over. */
@@ -90,7 +91,7 @@ export async function advanceCursor(
   progress: Progress,
 ): Promise<FeedLease | undefined> {
   const { cursor, unreadable, completeAt, gap, newestAt } = progress;
-  const sealed = cursor === undefined ? null : core.keys.encryptJson(cursor, contextOf(lease));
+  const sealed = cursor === undefined ? null : core.keys.encryptJson(cursor, cursorContext(lease));
   return (
     await tx.query(advance, [
       lease.provider,

@@ -51,7 +51,7 @@ class Rows {
   readonly #versions = new Map<string, string>();
   #bodyBytes = 0;
 
-  add({ payload, events, unreadable }: Prepared, n: number, joins: Map<NewEvent, Joined>): void {
+  add({ payload, origin, events, unreadable }: Prepared, n: number, joins: Map<NewEvent, Joined>): void {
     if (payload?.nonce && this.#nonces.has(payload.nonce)) {
       this.repeats.push(n);
       return;
@@ -64,17 +64,17 @@ class Rows {
       this.#bodyBytes += sealed?.length ?? 0;
     }
     for (const item of unreadable) this.quarantine.push({ ...item, n });
-    for (const event of events) this.#addEvent(event, n, payload?.digest, joins.get(event));
+    for (const event of events) this.#addEvent(event, n, origin ?? { digest: payload?.digest }, joins.get(event));
   }
 
-  #addEvent(event: NewEvent, n: number, digest: string | undefined, message: Joined | undefined): void {
+  #addEvent(event: NewEvent, n: number, source: Partial<Prepared["origin"]>, message: Joined | undefined): void {
     const identity = event.id.slice(0, IDENTITY_LENGTH);
     const firstVersion = this.#versions.get(identity) ?? event.id;
     this.#versions.set(identity, firstVersion);
     this.events.push({
       ...event,
       n,
-      digest,
+      ...source,
       messageId: message?.id ?? event.messageId,
       conflict: firstVersion !== event.id,
     });

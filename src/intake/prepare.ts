@@ -77,6 +77,8 @@ export interface NewQuarantine {
 
 export interface Prepared {
   payload?: { provider: string; lane: Lane; digest: string; nonce?: string; sealed: Buffer | null };
+  /** Set when a stored payload is read again. Its events take effect no later than it came, so they undo no lift. */
+  origin?: { digest: string; receivedAt: number };
   events: NewEvent[];
   unreadable: NewQuarantine[];
 }

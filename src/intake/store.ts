@@ -1,5 +1,5 @@
 // The statements that write evidence and its projection.
-import { sql } from "../db/queryable.js";
+import { type Statement, sql } from "../db/queryable.js";
 
 export const factRecord = sql`
   f("eventId" uuid, recipient uuid, "messageId" uuid, "expiresAt" bigint, lift boolean, listed boolean, reason text,
@@ -11,6 +11,10 @@ export const insertFacts = sql`
     (event_id, recipient, message_id, effective_at, expires_at, lift, listed, reason, account, scope, stream, provider)
   SELECT DISTINCT ON (f."eventId") f."eventId", f.recipient, f."messageId", e.effective_at, postern.at(f."expiresAt"),
          f.lift, f.listed, f.reason, f.account, f.scope, f.stream, f.provider`;
+
+/** Whether an event `other` is a version of the one with this id, or that one itself. */
+export const versionsOf = (id: Statement<unknown>): Statement<never> => sql`
+  other.id BETWEEN (left(${id}::text, 24) || '000000000000')::uuid AND (left(${id}::text, 24) || 'ffffffffffff')::uuid`;
 
 export interface StoreResult {
   events: string[] | null;
@@ -37,15 +41,13 @@ export const storeDeliveries = sql<StoreResult>`
       (id, recipient, message_id, provider_ref, payload_digest, occurred_at, ingested_at, effective_at, expires_at,
        schema_version, listed, conflict, kind, lane, provider, account, reason, scope, policy, detail)
     SELECT id, recipient, "messageId", "providerRef", digest, postern.at("occurredAt"), postern.now(),
-           least(postern.at("occurredAt"), postern.now()), postern.at("expiresAt"), "schemaVersion", listed,
+           least(postern.at("occurredAt"), postern.at("receivedAt"), postern.now()), postern.at("expiresAt"), "schemaVersion", listed,
            conflict OR (SELECT true FROM postern.events other
-                         WHERE other.id BETWEEN (left(e.id::text, 24) || '000000000000')::uuid
-                                            AND (left(e.id::text, 24) || 'ffffffffffff')::uuid
-                           AND other.id <> e.id ORDER BY other.id LIMIT 1) IS NOT NULL,
+                         WHERE ${versionsOf(sql`e.id`)} AND other.id <> e.id ORDER BY other.id LIMIT 1) IS NOT NULL,
            kind, lane, provider, account, reason, scope, $6, decode(detail, 'base64')
       FROM json_to_recordset($3) AS e(n integer, id uuid, recipient uuid, "messageId" uuid, "providerRef" uuid, digest uuid,
-             "occurredAt" bigint, "expiresAt" bigint, "schemaVersion" smallint, listed boolean, conflict boolean, kind text,
-             lane text, provider text, account text, reason text, scope text, detail text)
+             "occurredAt" bigint, "receivedAt" bigint, "expiresAt" bigint, "schemaVersion" smallint, listed boolean,
+             conflict boolean, kind text, lane text, provider text, account text, reason text, scope text, detail text)
      WHERE n NOT IN (SELECT n FROM replayed) ORDER BY id, "messageId"
     ON CONFLICT DO NOTHING RETURNING id, effective_at, payload_digest),
   new_facts AS (

@@ -24,7 +24,7 @@ export interface Header {
 
 export const sha256 = (data: string | Buffer): string => hash("sha256", data);
 
-export const leafOf = (canonical: string): string => sha256(canonical).slice(0, 2 * LEAF_BYTES);
+export const leafOf = (data: string | Buffer): string => sha256(data).slice(0, 2 * LEAF_BYTES);
 
 export const leafAt = (leaves: Buffer, index: number): string =>
   leaves.toString("hex", index * LEAF_BYTES, (index + 1) * LEAF_BYTES);

@@ -3,6 +3,8 @@ import { evidenceOperations } from "./evidence.js";
 import { healthOperations } from "./health.js";
 import { listOperations } from "./lists.js";
 import { messageOperations } from "./messages.js";
+import { recoveryOperations } from "./recovery.js";
+import { retentionOperations } from "./retention.js";
 import { suppressionOperations } from "./suppressions.js";
 
 export const operations = {
@@ -11,6 +13,8 @@ export const operations = {
   ...suppressionOperations,
   ...listOperations,
   ...evidenceOperations,
+  ...retentionOperations,
+  ...recoveryOperations,
   ...healthOperations,
 };
 

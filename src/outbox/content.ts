@@ -45,16 +45,23 @@ export function packContent(message: NewMessage, stream: Stream, several: boolea
   const { subject, text, html, headers = {}, tags = {}, replyTo = [], attachments = [] } = message;
   const files = attachments.map(({ content }) => content);
   refuseIfTooLarge([text ?? "", html ?? "", ...files].reduce((sum, part) => sum + Buffer.byteLength(part), 0));
-  const head: Head = {
+  return repackContent({
     ...{ subject, text, html, headers, tags, replyTo },
     sender: senderOf(message, stream),
     shown: message.shown ?? (several || message.to.length === 0 ? { to: message.to, cc: message.cc ?? [] } : undefined),
-    attachments: attachments.map(({ content, contentType, ...file }) => ({
+    attachments: attachments.map(({ contentType, ...file }) => ({
       ...file,
       contentType: contentType ?? detectMimeType(file.filename),
-      bytes: content.length,
     })),
+  });
+}
+
+export function repackContent({ attachments, ...rest }: Content): Buffer {
+  const head: Head = {
+    ...rest,
+    attachments: attachments.map(({ content, ...file }) => ({ ...file, bytes: content.length })),
   };
+  const files = attachments.map(({ content }) => content);
   const json = Buffer.from(JSON.stringify(head));
   const packed = Buffer.concat([Buffer.alloc(LENGTH_BYTES), json, ...files]);
   packed.writeUInt32BE(json.length);

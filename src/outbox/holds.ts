@@ -27,7 +27,7 @@ export function releaseFor(stream: Stream, conditions: Conditions): Release | un
   if (ways.length === 0) return undefined;
   const upTo = onStale === "send" ? conditions.now : Math.max(...ways.map((route) => readUpTo(route, conditions)));
   const resumedAt = Math.max(
-    ...(["pause", "breaker"] as const).map((name) => {
+    ...(["pause", "breaker", "restore"] as const).map((name) => {
       const last = switchFor(conditions, name, stream.name);
       return last && !last.active ? last.since : 0;
     }),

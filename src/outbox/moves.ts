@@ -60,7 +60,8 @@ const move = sql<{ id: string }>`
            due_at = least(coalesce(postern.now() + trunc(m."delayMs") * interval '1 millisecond', o.due_at),
                           CASE WHEN m.state = 'ready' THEN o.expires_at END),
            doubt_since = CASE WHEN m."inDoubt" THEN coalesce(o.doubt_since, (
-             SELECT max(at) FROM postern.transitions WHERE message_id = o.id AND state = 'sending')) END
+             SELECT max(at) FROM postern.transitions WHERE message_id = o.id AND state = 'sending'), (
+             SELECT created_at FROM postern.messages WHERE id = o.id)) END
       FROM m WHERE m.waits AND ${isAsSeen} RETURNING m.*, o.stream, o.priority),
   ended AS (DELETE FROM postern.outbox o USING m WHERE NOT m.waits AND ${isAsSeen} RETURNING m.*, o.stream, o.priority),
   -- A reset link is a credential, and is kept no longer than it may be sent.

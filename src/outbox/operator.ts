@@ -38,14 +38,16 @@ const selectCurrent = sql<Current>`
   SELECT id, attempt, provider, state, reason, stream, address,
          (state, reason) IS NOT DISTINCT FROM ('expired', 'unknown')
            OR EXISTS (SELECT FROM postern.outbox WHERE id = $1 AND doubt_since IS NOT NULL) AS "inDoubt"
-    FROM postern.message_states WHERE id = $1`;
+    FROM postern.message_states WHERE id = $1 AND pruned_as IS NULL`;
 
 /** Puts an ended message back, as held, for the move that follows. Its attempts go on counting. */
 const reopen = sql<{ bytes: number }>`
   INSERT INTO postern.outbox (id, recipient, domain, due_at, expires_at, attempt, content_bytes, priority, state, stream, provider)
   SELECT m.id, m.recipient, $2, postern.now(), postern.now() + $3 * interval '1 millisecond', $4, coalesce(octet_length(body), 0),
          $5, 'held', m.stream, $6
-    FROM postern.messages m LEFT JOIN postern.contents c ON c.id = m.content_id WHERE m.id = $1
+    FROM postern.messages m
+    -- The lock keeps pruning and erasure away from the content until the message is queued again.
+    LEFT JOIN LATERAL (SELECT body FROM postern.contents WHERE id = m.content_id FOR KEY SHARE) c ON true WHERE m.id = $1
   RETURNING content_bytes AS bytes`;
 
 const refusal = (message: string): PosternError => new PosternError("wrong_state", message);

@@ -1,4 +1,4 @@
-export type SwitchName = "pause" | "observe" | "breaker";
+export type SwitchName = "pause" | "observe" | "breaker" | "restore";
 
 export const ALL_STREAMS = "*";
 

@@ -77,7 +77,7 @@ function chooseRoute({ stream, conditions, prefer }: GateInput): Verdict {
 
 /** The switch that stops a stream's hand-offs, if any. */
 export function haltOf(stream: Line, conditions: Conditions): "paused" | "reputation" | undefined {
-  if (isOn(conditions, "pause", stream.name)) return "paused";
+  if (isOn(conditions, "pause", stream.name) || isOn(conditions, "restore", stream.name)) return "paused";
   return stream.class === "promotional" && isOn(conditions, "breaker", stream.name) ? "reputation" : undefined;
 }
 

@@ -7,7 +7,7 @@ import { backoffMs, MINUTE, SECOND } from "../util/time.js";
 export interface Job<State = unknown> {
   name: string;
   /** Must end well within a minute, which is its lease. A throw keeps the old state and tries again later. */
-  run(core: Core, state: State | null): Promise<{ state?: State; restMs: number }>;
+  run(core: Core, state: State | null, stopping: AbortSignal): Promise<{ state?: State; restMs: number }>;
 }
 
 const take = sql<{ fence: number; failures: number; state: unknown }>`
@@ -19,11 +19,11 @@ const finish = sql`
   UPDATE postern.jobs SET due_at = postern.now() + $3 * interval '1 millisecond', failures = $4, state = coalesce($5, state)
    WHERE name = $1 AND fence = $2`;
 
-export async function runJob(core: Core, job: Job): Promise<void> {
+export async function runJob(core: Core, job: Job, stopping: AbortSignal): Promise<void> {
   const [lease] = await core.db.query(take, [job.name]);
   if (!lease) return;
   try {
-    const { state, restMs } = await job.run(core, lease.state);
+    const { state, restMs } = await job.run(core, lease.state, stopping);
     await core.db.query(finish, [job.name, lease.fence, restMs, 0, JSON.stringify(state)]);
   } catch (error) {
     core.log.warn({ job: job.name, error: safeDescription(error) }, "a job failed, and will be tried again");

@@ -10,6 +10,7 @@ import { claim } from "../outbox/claim.js";
 import type { Dispatcher } from "../outbox/dispatcher.js";
 import { reapAbandoned, reviewUnknown } from "../outbox/doubt.js";
 import { expireWaiting, releaseFor, releaseHeld } from "../outbox/holds.js";
+import { pruneJob } from "../retention/prune.js";
 import { MINUTE, SECOND } from "../util/time.js";
 import { type Job, runJob } from "./jobs.js";
 import type { Pulse } from "./pulse.js";
@@ -68,10 +69,10 @@ export function outboxTasks(core: Core, pulse: Pulse, stopping: AbortSignal): Ta
   ];
 }
 
-const JOBS: Job[] = [watchReputation, announceAlerts, tidy];
+const JOBS: Job[] = [watchReputation, announceAlerts, tidy, pruneJob];
 
 /** With `eager`, the journal is followed at once. Otherwise notes gather for a moment, and share an entry. */
-export function upkeepTasks(core: Core, pulse: Pulse, eager: boolean): Task[] {
+export function upkeepTasks(core: Core, pulse: Pulse, eager: boolean, stopping: AbortSignal): Task[] {
   const changes = postChanges(pulse.ledgerEnd);
   const hasNews = core.settings.notify.changes && pulse.jobs?.[changes.name]?.idleAt !== pulse.ledgerEnd;
   return [
@@ -84,7 +85,7 @@ export function upkeepTasks(core: Core, pulse: Pulse, eager: boolean): Task[] {
     ...[...JOBS, ...(hasNews ? [changes] : [])].map((job) => ({
       name: job.name,
       dueAt: pulse.jobs?.[job.name]?.dueAt ?? 0,
-      run: () => runJob(core, job),
+      run: () => runJob(core, job, stopping),
     })),
   ];
 }

@@ -108,7 +108,7 @@ export class Worker {
       ...(roles.includes("poll") ? pollingTasks(core, pulse, this.stopping) : []),
     ];
     const busy = this.#running.size > 0 || tasks.some(({ dueAt }) => dueAt != null && dueAt <= pulse.conditions.now);
-    tasks.push(...upkeepTasks(core, pulse, draining && !busy));
+    tasks.push(...upkeepTasks(core, pulse, draining && !busy, this.stopping));
     let nextDueMs = Number.POSITIVE_INFINITY;
     for (const task of tasks) {
       const dueInMs = (task.dueAt ?? Number.POSITIVE_INFINITY) - pulse.conditions.now;

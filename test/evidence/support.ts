@@ -17,3 +17,18 @@ export async function history(options?) {
     idOf: async (from) => (await h.sql(`SELECT id FROM postern.${from}`))[0].id,
   };
 }
+
+/** The plain text of every encrypted value in the schema, found without the code that erases. */
+export async function everythingStored({ sql, core }) {
+  const columns = await sql(
+    "SELECT table_name, column_name FROM information_schema.columns WHERE table_schema = 'postern' AND data_type = 'bytea'",
+  );
+  const texts = [];
+  for (const { table_name: table, column_name: column } of columns) {
+    for (const row of await sql(`SELECT * FROM postern.${table}`)) {
+      const contexts = [row.id, row.message_id, row.digest, `content ${row.id}`, `cursor ${row.provider}/${row.name}`];
+      texts.push(...contexts.map((context) => core.keys.tryDecrypt(row[column], String(context)) ?? ""));
+    }
+  }
+  return texts.join(" ");
+}

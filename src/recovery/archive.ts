@@ -1,0 +1,104 @@
+// The backup file: gzip around lines of "label TAB JSON". A head, the pages of each table, then a signed summary.
+import { createHash } from "node:crypto";
+import { createReadStream, createWriteStream } from "node:fs";
+import { rename, rm } from "node:fs/promises";
+import { pipeline } from "node:stream/promises";
+import { createGunzip, createGzip } from "node:zlib";
+import { z } from "zod";
+import { type Queryable, queryOne, sql } from "../db/queryable.js";
+import { messageOf, PosternError } from "../errors.js";
+import { snapshot, snapshotResult } from "../evidence/snapshot.js";
+
+export const [HEAD, SUMMARY, SIGNATURE] = ["postern-backup-1", "=summary", "=signature"];
+
+/** What a restored copy must come to. */
+export const stateSchema = z.object({
+  snapshot: snapshotResult,
+  cursors: z.string(),
+  checkpoint: z.string().optional(),
+});
+export type State = z.output<typeof stateSchema>;
+
+export const summarySchema = stateSchema.extend({ takenAt: z.string(), rows: z.int() });
+export type Summary = z.output<typeof summarySchema>;
+
+const selectPositions = sql<{ cursors: string; checkpoint: string | null }>`
+  SELECT (SELECT encode(sha256(convert_to(coalesce(string_agg(concat_ws(' ', provider, name, encode(cursor, 'hex')), ','
+                   ORDER BY provider COLLATE "C", name COLLATE "C"), ''), 'UTF8')), 'hex')
+            FROM postern.feeds WHERE cursor IS NOT NULL) AS cursors,
+         (SELECT seq || ':' || encode(hash, 'hex') FROM postern.seals ORDER BY seq DESC LIMIT 1) AS checkpoint`;
+
+export async function stateOf(tx: Queryable): Promise<State> {
+  const { cursors, checkpoint } = await queryOne(tx, selectPositions);
+  return { snapshot: await snapshot(tx), cursors, checkpoint: checkpoint ?? undefined };
+}
+
+/** Every table but the two that describe this copy itself. The journal is last, since loading evidence writes to it. */
+export const selectTables = sql<{ name: string; wide: string[] }>`
+  SELECT relname AS name, to_json(ARRAY(SELECT quote_ident(attname) FROM pg_attribute
+                                         WHERE attrelid = c.oid AND attlen < 0 AND NOT attisdropped)) AS wide
+    FROM pg_class c WHERE relnamespace = 'postern'::regnamespace AND relkind = 'r' AND relname NOT IN ('migrations', 'origin')
+   ORDER BY relname = 'journal', relname`;
+
+export const damaged = (problem: string): PosternError =>
+  new PosternError(
+    "backup_damaged",
+    `The backup cannot be used: ${problem}. Nothing was restored; use another backup.`,
+  );
+
+export interface Part {
+  label: string;
+  json: string;
+}
+
+/** The file appears under its name only once it is whole and on disk. `sign` gets the digest of all the parts. */
+export async function writeArchive(
+  file: string,
+  parts: AsyncIterable<Part>,
+  sign: (digest: string) => string,
+): Promise<void> {
+  async function* lines(): AsyncGenerator<string> {
+    const digest = createHash("sha256");
+    for await (const { label, json } of parts) {
+      const line = `${label}\t${json.replaceAll("\n", " ")}\n`;
+      digest.update(line);
+      yield line;
+    }
+    yield `${SIGNATURE}\t${sign(digest.digest("hex"))}\n`;
+  }
+  const draft = `${file}.partial`;
+  try {
+    await pipeline(lines, createGzip({ level: 1 }), createWriteStream(draft, { mode: 0o600, flush: true }));
+    await rename(draft, file);
+  } finally {
+    await rm(draft, { force: true });
+  }
+}
+
+/** Each part with the digest of those before it. */
+export async function* readArchive(file: string): AsyncGenerator<Part & { digestBefore: string }> {
+  const unzipped = createGunzip();
+  const digest = createHash("sha256");
+  let pieces: Buffer[] = [];
+  // A failure of either stream shows in the loop.
+  pipeline(createReadStream(file), unzipped).catch(() => undefined);
+  try {
+    for await (let chunk of unzipped as AsyncIterable<Buffer>) {
+      for (let end = chunk.indexOf("\n"); end >= 0; end = chunk.indexOf("\n")) {
+        const line = Buffer.concat([...pieces, chunk.subarray(0, end + 1)]);
+        const tab = line.indexOf("\t");
+        const digestBefore = digest.copy().digest("hex");
+        yield {
+          label: line.toString("utf8", 0, tab),
+          json: line.toString("utf8", tab + 1, line.length - 1),
+          digestBefore,
+        };
+        digest.update(line);
+        [pieces, chunk] = [[], chunk.subarray(end + 1)];
+      }
+      pieces.push(chunk);
+    }
+  } catch (error) {
+    throw damaged(messageOf(error));
+  }
+}

@@ -1,0 +1,69 @@
+// Copies the schema's rows to a file, as of one moment. The same file loads into the embedded database or a server.
+import type { Core } from "../core.js";
+import { SCHEMA_VERSION } from "../db/migrate.js";
+import { isEmbedded } from "../db/open.js";
+import { BEGIN_SNAPSHOT, cursorPages, type Progress } from "../db/pages.js";
+import { databaseNow, type Queryable, queryOne, sql } from "../db/queryable.js";
+import { recordAudit } from "../evidence/audit.js";
+import { retryQuarantine } from "../intake/quarantine.js";
+import { signedText } from "../ledger/chain.js";
+import { catchUp } from "../ledger/follow.js";
+import { MB } from "../limits.js";
+import { groupBy } from "../util/collections.js";
+import { iso } from "../util/time.js";
+import { HEAD, type Part, SUMMARY, type Summary, selectTables, stateOf, writeArchive } from "./archive.js";
+
+const PAGE_BYTES = 2 * MB;
+
+const selectOtherTables = sql<{ name: string }>`
+  SELECT schemaname || '.' || tablename AS name FROM pg_tables
+   WHERE schemaname NOT IN ('postern', 'pg_catalog', 'information_schema') ORDER BY 1`;
+
+/** A row may be 50 bytes or 30 MB, so rows are weighed before they are read. */
+async function* pagesOf(tx: Queryable, name: string, wide: string[]): AsyncGenerator<{ json: string; rows: number }> {
+  const table = { text: `postern."${name}"` };
+  const weight = { text: ["200", ...wide.map((column) => `coalesce(pg_column_size(${column}), 0)`)].join(" + ") };
+  const selectRows = sql<{ json: string; rows: number }>`
+    SELECT '[' || string_agg(row_to_json(r.*)::text, ',') || ']' AS json, count(*) AS rows FROM ${table} r WHERE ctid = ANY ($1::tid[])`;
+  for await (const weighed of cursorPages(
+    tx,
+    sql<{ ctid: string; bytes: number }>`SELECT ctid, ${weight} AS bytes FROM ${table}`,
+  )) {
+    let total = 0;
+    const pages = groupBy(weighed, ({ bytes }) => {
+      total += bytes;
+      return Math.floor(total / PAGE_BYTES);
+    });
+    for (const page of pages.values()) yield await queryOne(tx, selectRows, [page.map(({ ctid }) => ctid)]);
+  }
+}
+
+export interface BackedUp extends Summary {
+  /** The application's own tables in the embedded database, which the file does not hold. */
+  leftOut: string[];
+}
+
+export async function backup(core: Core, file: string, actor: string, progress?: Progress): Promise<BackedUp> {
+  await recordAudit(core, core.db, { actor, action: "backup", detail: {} });
+  // So that the projection has the late joins that a replay of this backup will make.
+  while ((await retryQuarantine(core)) > 0);
+  await catchUp(core);
+  return core.db.transaction(async (tx) => {
+    const summary: Summary = { takenAt: iso(await databaseNow(tx)), rows: 0, ...(await stateOf(tx)) };
+    await tx.query(sql`SET LOCAL enable_seqscan = off`);
+    async function* parts(): AsyncGenerator<Part> {
+      yield { label: HEAD, json: String(SCHEMA_VERSION) };
+      for (const { name, wide } of await tx.query(selectTables)) {
+        for await (const { json, rows } of pagesOf(tx, name, wide)) {
+          yield { label: name, json };
+          summary.rows += rows;
+          progress?.(summary.rows);
+        }
+      }
+      yield { label: SUMMARY, json: JSON.stringify(summary) };
+    }
+    await writeArchive(file, parts(), (digest) => core.keys.sign(signedText("backup", digest)));
+    const others = isEmbedded(core.settings.database) ? await tx.query(selectOtherTables) : [];
+    return { ...summary, leftOut: others.map(({ name }) => name) };
+  }, BEGIN_SNAPSHOT);
+}

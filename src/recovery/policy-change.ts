@@ -1,0 +1,78 @@
+// Who would be treated otherwise under another policy.
+import { z } from "zod";
+import type { Core } from "../core.js";
+import { BEGIN_SNAPSHOT, cursorPages } from "../db/pages.js";
+import { databaseNow, sql } from "../db/queryable.js";
+import { compact } from "../evidence/views.js";
+import type { EventDetail } from "../intake/prepare.js";
+import type { Fact } from "../policy/facts.js";
+import type { Policy } from "../policy/rules.js";
+import { type Stop, stopsFor } from "../policy/suppression.js";
+import { iso } from "../util/time.js";
+
+const affected = z.object({
+  address: z.string().optional().describe("Left out once it has been erased."),
+  account: z.string().optional(),
+  eventId: z.string(),
+  stream: z.string(),
+  before: z.string(),
+  after: z.string(),
+});
+
+export const policyChange = z.object({
+  from: z.string(),
+  to: z.string(),
+  recipients: z.int().describe("How many would get another verdict on some stream."),
+  examples: z.array(affected),
+});
+export type PolicyChange = z.output<typeof policyChange>;
+
+/** The policy of the newest message, else of the newest event. Any command stores a policy, so that alone says nothing. */
+const selectLastApplied = sql<{ rules: Policy }>`
+  SELECT rules FROM postern.policies WHERE version = coalesce(
+    (SELECT policy FROM postern.messages WHERE pruned_as IS NULL ORDER BY id DESC LIMIT 1),
+    (SELECT policy FROM postern.events WHERE id = (SELECT event_id FROM postern.facts ORDER BY effective_at DESC LIMIT 1)))`;
+
+const selectSubjects = sql<{ recipient: string | null; account: string | null; facts: Fact[] | null }>`
+  SELECT recipient, account, postern.facts_for(recipient, NULL, account) AS facts
+    FROM (SELECT recipient, max(account) AS account FROM postern.facts WHERE NOT lift
+           GROUP BY recipient, CASE WHEN recipient IS NULL THEN account END) subjects`;
+
+const selectDetail = sql<{ detail: Buffer | null }>`SELECT detail FROM postern.events WHERE id = $1`;
+
+const tell = (stop: Stop | undefined): string =>
+  stop ? `${stop.verdict} (${stop.reason})${stop.until ? ` until ${iso(stop.until)}` : ""}` : "send";
+
+/** From the configured policy to `proposed`, or without one, from the policy last applied to the configured one. */
+export async function comparePolicies(
+  core: Core,
+  proposed: Policy | undefined,
+  limit: number,
+): Promise<PolicyChange | undefined> {
+  const configured = core.settings.policy;
+  const from = proposed ? configured : ((await core.db.query(selectLastApplied))[0]?.rules ?? configured);
+  const to = proposed ?? configured;
+  const change: PolicyChange = { from: from.version, to: to.version, recipients: 0, examples: [] };
+  if (from.version === to.version) return proposed && change;
+  await core.db.transaction(async (tx) => {
+    const now = await databaseNow(tx);
+    for await (const page of cursorPages(tx, selectSubjects, 1000)) {
+      for (const { facts, recipient, account } of page) {
+        const differences = [...core.streams.values()].flatMap((stream) => {
+          const stops = [from, to].map(
+            (policy) => stopsFor(policy, facts ?? [], { recipient, account, domain: null }, stream, now)[0],
+          );
+          const [before, after, eventId = ""] = [tell(stops[0]), tell(stops[1]), (stops[1] ?? stops[0])?.eventId];
+          return before === after ? [] : [{ stream: stream.name, before, after, eventId }];
+        });
+        if (differences.length > 0) change.recipients++;
+        for (const difference of differences.slice(0, limit - change.examples.length)) {
+          const [event] = await tx.query(selectDetail, [difference.eventId]);
+          const address = core.keys.decryptJson<EventDetail>(event?.detail ?? null, difference.eventId)?.address;
+          change.examples.push(compact({ address, account, ...difference }));
+        }
+      }
+    }
+  }, BEGIN_SNAPSHOT);
+  return change;
+}

@@ -1,0 +1,100 @@
+// Ends the pause after a restore, once the providers have said which of the waiting mail has gone.
+import { z } from "zod";
+import { type Core, feedsOf } from "../core.js";
+import { keysetPages, NO_ID } from "../db/pages.js";
+import { type Queryable, sql } from "../db/queryable.js";
+import { PosternError } from "../errors.js";
+import { recordAudit } from "../evidence/audit.js";
+import { turn } from "../health/switches.js";
+import { pollSoon } from "../intake/feed-lease.js";
+import { pollNow } from "../intake/poll-now.js";
+import { acceptanceEvidence } from "../outbox/acceptance.js";
+import { applyMoves, type Move, type Position, type WaitingState } from "../outbox/moves.js";
+import { stayUnknown } from "../outbox/steps.js";
+import { ALL_STREAMS } from "../policy/switches.js";
+import { note } from "../util/validate.js";
+import { restoredAt } from "./restored.js";
+
+export const reconcileInput = z.strictObject({
+  unproven: z
+    .enum(["unknown", "send"])
+    .default("unknown")
+    .describe('what becomes of mail that no event shows as sent; "send" only if nothing was sent after the backup'),
+  note: note.describe("why, for the audit trail"),
+});
+
+export const reconcileResult = z.object({
+  sent: z.int().describe("Had gone already, and are now accepted."),
+  unknown: z.int().describe("May have gone. They are settled like any unknown hand-off."),
+  released: z.int().describe("Go through the gate again."),
+});
+type Reconciled = z.output<typeof reconcileResult>;
+
+interface Waiting extends Position {
+  state: WaitingState;
+  /** It was not due until after the restore, so it cannot have gone. */
+  early: boolean;
+}
+
+const lockWaiting = sql<Waiting>`
+  SELECT o.id, o.attempt, o.provider, o.state, o.state = 'ready' AND o.due_at > postern.at($2) AS early
+    FROM postern.outbox o
+   WHERE o.id > $1 AND (SELECT created_at FROM postern.messages WHERE id = o.id) <= postern.at($2)
+   ORDER BY o.id LIMIT 1000 FOR UPDATE`;
+
+async function requireFeedsRead(core: Core, actor: string): Promise<void> {
+  const { feeds } = await pollNow(core, {}, actor);
+  const behind = feedsOf(core.providers).find(({ feed }, index) => !feed.advisory && !feeds[index]?.complete);
+  if (!behind) return;
+  throw new PosternError(
+    "wrong_state",
+    `The ${behind.feed.name} feed of ${behind.provider.name} could not be read to its end, so mail stays paused. ` +
+      'Run "postern poll" to see why.',
+  );
+}
+
+async function settlePage(
+  core: Core,
+  tx: Queryable,
+  page: Waiting[],
+  send: boolean,
+  counts: Reconciled,
+): Promise<void> {
+  const evidence = await acceptanceEvidence(
+    tx,
+    page.map(({ id }) => id),
+  );
+  const moves = page.flatMap((message): Move[] => {
+    const move = { message, from: [message.state], stage: "upkeep" } as const;
+    const proof = evidence.get(message.id);
+    const inDoubt = message.state === "sending" || message.state === "unknown";
+    const fate = proof ? "sent" : !inDoubt && (send || message.early) ? "released" : "unknown";
+    counts[fate]++;
+    if (proof)
+      return [
+        { ...move, state: "accepted", reason: "restored", eventId: proof.eventId, providerRef: proof.providerRef },
+      ];
+    return fate === "released" || message.state === "unknown" ? [] : [{ ...move, ...stayUnknown("restored", 0) }];
+  });
+  await applyMoves(core, tx, moves);
+}
+
+export async function reconcile(
+  core: Core,
+  input: z.output<typeof reconcileInput>,
+  actor: string,
+): Promise<Reconciled> {
+  const since = await restoredAt(core.db);
+  if (since === undefined) throw new PosternError("wrong_state", "No restore is waiting to be reconciled.");
+  await requireFeedsRead(core, actor);
+  const counts: Reconciled = { sent: 0, unknown: 0, released: 0 };
+  await core.db.transaction(async (tx) => {
+    for await (const page of keysetPages<Waiting>((last) => tx.query(lockWaiting, [last?.id ?? NO_ID, since])))
+      await settlePage(core, tx, page, input.unproven === "send", counts);
+    await turn(tx, "restore", ALL_STREAMS, false);
+    await recordAudit(core, tx, { actor, action: "reconcile", target: ALL_STREAMS, detail: { ...input, ...counts } });
+    await pollSoon(core, tx);
+  });
+  core.wake();
+  return counts;
+}

@@ -1,0 +1,79 @@
+// Erases the encrypted values of records that are about one address or name it. The records and their seals stay.
+import { keysetPages, NO_ID } from "../db/pages.js";
+import { type Statement, sql } from "../db/queryable.js";
+import { LIST_TABLES } from "../db/schema/lists.js";
+import { leafOf } from "../ledger/chain.js";
+import { erasureMark } from "../ledger/entries.js";
+import { idOf, isErased, SOURCE_NAMES, SOURCES, type SourceName, seqOf, tableOf } from "../ledger/sources.js";
+import type { Erasure } from "./erase.js";
+
+interface Value {
+  id: string;
+  seq: number | null;
+  sealed: Buffer;
+  own: boolean | null;
+}
+
+const ownMessages = sql`SELECT id FROM postern.messages WHERE recipient = given.recipient`;
+
+/** What goes whether or not it spells the address out. The provider's id for accepted mail is proof, and stays. */
+const OWN: Partial<Record<SourceName, Statement<never>>> = {
+  messages: sql`r.recipient = given.recipient AND r.created_at <= given.started`,
+  address_changes: sql`r.recipient = given.recipient`,
+  events: sql`r.recipient = given.recipient OR (r.recipient IS NULL AND r.message_id IN (${ownMessages}))`,
+  transitions: sql`r.stage = 'handoff' AND r.state <> 'accepted' AND r.message_id IN (${ownMessages})`,
+};
+
+/** An address column holds its own recipient alone. A detail can name anyone, so all of those are read. */
+function selectValues(name: SourceName, secret: string): Statement<Value> {
+  const [column, own] = [{ text: `r.${secret}` }, OWN[name] ?? sql`false`];
+  const [key, last] =
+    name === "transitions" ? [sql`r.message_id, r.seq`, sql`$3::uuid, $4::bigint`] : [sql`r.id`, sql`$3::uuid`];
+  return sql`
+    SELECT ${idOf(name)} AS id, ${seqOf(name)} AS seq, ${column} AS sealed, ${own} AS own
+      FROM (SELECT $1::uuid AS recipient, postern.at($2) AS started) given, ${tableOf(name)} r
+     WHERE (${key}) > (${last}) AND ${column} IS NOT NULL AND NOT ${isErased(secret)} AND ${secret === "address" ? own : sql`true`}
+     ORDER BY ${key} LIMIT 2000`;
+}
+
+const eraseFound = sql`SELECT postern.erase_values($1, $2, $3, $4)`;
+
+async function eraseIn(erasure: Erasure, name: SourceName, secret: string): Promise<number> {
+  const { core, recipient, startedAt } = erasure;
+  const select = selectValues(name, secret);
+  const read = (last: Value | undefined): Promise<Value[]> =>
+    core.db.query(select, [
+      recipient,
+      startedAt,
+      last?.id ?? NO_ID,
+      ...(name === "transitions" ? [last?.seq ?? 0] : []),
+    ]);
+  let erased = 0;
+  for await (const page of keysetPages(read)) {
+    const found = page.filter(({ id, sealed, own }) => own || erasure.isIn(sealed, id));
+    const marks = found.map(({ sealed }) => erasureMark(core.keys, leafOf(sealed)));
+    const values = [name, found.map(({ id }) => id), found.map(({ seq }) => seq), marks];
+    if (found.length > 0) await erasure.step((tx) => tx.query(eraseFound, values));
+    erased += found.length;
+    erasure.looked(page.length);
+  }
+  return erased;
+}
+
+const selectListTables = sql<{ name: string }>`
+  SELECT table_name AS name FROM information_schema.columns
+   WHERE table_schema = 'postern' AND table_name = ANY ($1) AND column_name IN ('recipient', 'detail')
+   GROUP BY 1 HAVING count(*) = 2`;
+
+export async function eraseValues(erasure: Erasure): Promise<number> {
+  let erased = 0;
+  for (const name of SOURCE_NAMES) {
+    const { secret } = SOURCES[name];
+    if (secret) erased += await eraseIn(erasure, name, secret);
+  }
+  for (const { name } of await erasure.core.db.query(selectListTables, [LIST_TABLES])) {
+    const clear = sql`UPDATE postern.${{ text: name }} SET detail = NULL WHERE recipient = $1 AND detail IS NOT NULL RETURNING 1`;
+    erased += (await erasure.step((tx) => tx.query(clear, [erasure.recipient]))).length;
+  }
+  return erased;
+}

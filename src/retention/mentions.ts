@@ -1,0 +1,79 @@
+// Pure: finds one address in bytes that came from elsewhere, and takes the items that hold it out of a batch.
+import { domainToUnicode } from "node:url";
+import { isLosslessNumber, parse, stringify } from "lossless-json";
+import { domainOf } from "../policy/address.js";
+
+export type Mentions = (bytes: Buffer) => boolean;
+
+/** Mail inside a notice inside an envelope. */
+const MAX_LAYERS = 3;
+const BASE64_RUN = /[\w+/-]{8,}(?:\r?\n[\w+/-]+)*/g;
+
+const literal = (text: string): string => text.replace(/[.*+?^${}()|[\]\\/]/g, "\\$&");
+
+const fromHex = (run: string): string => Buffer.from(run.replace(/[%=]/g, ""), "hex").toString();
+
+const unescapeJson = (text: string): string =>
+  text.replace(/\\+(?:u([0-9a-f]{4})|([nrt])|(["/]))/gi, (_, code, control, character) =>
+    code
+      ? String.fromCharCode(Number.parseInt(code, 16))
+      : control
+        ? ({ n: "\n", r: "\r" }[control as string] ?? " ")
+        : character,
+  );
+
+/** Each is a reading of its own, since undoing an encoding that was never applied would break an address. */
+const DECODINGS: ((text: string) => string)[] = [
+  (text) => text.replace(/(?:%[0-9a-f]{2})+/gi, fromHex),
+  (text) => (text.includes("%40") ? text.replaceAll("+", " ").replace(/(?:%[0-9a-f]{2})+/gi, fromHex) : text),
+  (text) => text.replace(/=\r?\n/g, "").replace(/(?:=[0-9A-F]{2})+/g, fromHex),
+  (text) => text.replace(/&#(x[0-9a-f]{1,4}|\d{1,5});/gi, (_, code) => String.fromCharCode(Number(`0${code}`))),
+];
+
+/** `identity` is normalised. Neither a longer local part nor a longer domain counts, as those are other people. */
+export function mentionsOf(identity: string): Mentions {
+  const domain = domainOf(identity);
+  const local = literal(identity.slice(0, -domain.length - 1));
+  const host = `(?:${literal(domain)}|${literal(domainToUnicode(domain) || domain)})(?![\\p{L}\\p{N}-]|\\.[\\p{L}\\p{N}])`;
+  // The second form is that of a return path, such as bounce-ann=example.com@shop.test.
+  const pattern = new RegExp(
+    `(?<![\\p{L}\\p{N}_+-]|[\\p{L}\\p{N}]\\.)${local}"?@${host}|(?<![\\p{L}\\p{N}])${local}=${host}@`,
+    "u",
+  );
+
+  function search(encoded: string, layers: number): boolean {
+    const text = unescapeJson(encoded);
+    const readings = new Set([text, ...DECODINGS.map((decode) => decode(text))]);
+    if ([...readings].some((reading) => pattern.test(reading.toLowerCase().normalize("NFC")))) return true;
+    const inner = layers > 1 ? text.match(BASE64_RUN)?.map((run) => Buffer.from(run, "base64").toString()) : undefined;
+    return inner !== undefined && search(inner.join(" "), layers - 1);
+  }
+  return (bytes) => search(bytes.toString(), MAX_LAYERS);
+}
+
+/**
+ * A batch is a JSON array, or an object with arrays in it. Returns it without the items that mention the address, or
+ * nothing if the address stands elsewhere too, or the body has another form.
+ */
+export function withoutMentions(body: Buffer, mentions: Mentions): Buffer | undefined {
+  const spell = (value: unknown): Buffer => Buffer.from(stringify(value) ?? "");
+  const isItem = (value: unknown): boolean => typeof value === "object" && value !== null && !isLosslessNumber(value);
+  let kept = 0;
+  function filter(value: unknown): unknown {
+    if (!Array.isArray(value) || !value.some(isItem)) return value;
+    const others = value.filter((item) => !mentions(spell(item)));
+    if (others.length < value.length) kept += others.length;
+    return others;
+  }
+  try {
+    const batch = parse(body.toString()) as object;
+    const rest = spell(
+      Array.isArray(batch)
+        ? filter(batch)
+        : Object.fromEntries(Object.entries(batch).map(([key, value]) => [key, filter(value)])),
+    );
+    return kept > 0 && !mentions(rest) ? rest : undefined;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,81 @@
+// Prunes what is kept beside the evidence: content, raw payloads and quarantined items.
+import { NO_ID } from "../db/pages.js";
+import { type Queryable, sql } from "../db/queryable.js";
+import { firstIdAt } from "../util/ids.js";
+import { heldEvents, heldMessages } from "./holds.js";
+import type { Cutoffs } from "./prune-evidence.js";
+
+/** One batch, from the row after `last`. It returns the rows that it found, which are none at the end. */
+export type Sweep = (tx: Queryable, last: Swept | undefined, cutoffs: Cutoffs, dry: boolean) => Promise<Swept[]>;
+
+export interface Swept {
+  id: string;
+  at?: number;
+  /** It was there to be pruned, and not just passed over. */
+  counts: boolean;
+}
+
+const BATCH = 1000;
+
+const idsOf = (rows: readonly Swept[]): string[] => rows.map(({ id }) => id);
+
+/** The row of contents that a queued message `o`, with its request `m`, is sent from. */
+export const contentRowOf = sql`CASE o.priority WHEN 0 THEN m.id ELSE m.content_id END`;
+
+/** Ids begin with their time. A retry that is putting its message back holds a lock on the content. */
+const lockOldContents = sql<Swept>`
+  SELECT id, false AS counts FROM postern.contents WHERE id > $1 AND id < $2 ORDER BY id LIMIT $3 FOR UPDATE SKIP LOCKED`;
+
+const selectUnneeded = sql<{ id: string }>`
+  SELECT unnest($1::uuid[]) AS id
+  EXCEPT SELECT id FROM postern.messages WHERE id = ANY ($1::uuid[]) AND created_at >= postern.at($2)
+  EXCEPT SELECT content_id FROM ${heldMessages}
+  EXCEPT SELECT ${contentRowOf} FROM postern.outbox o, LATERAL (SELECT * FROM postern.messages WHERE id = o.id LIMIT 1) m`;
+
+export const deleteContents = sql`DELETE FROM postern.contents WHERE id = ANY ($1::uuid[])`;
+
+const contents: Sweep = async (tx, last, cutoffs, dry) => {
+  const old = await tx.query(lockOldContents, [last?.id ?? NO_ID, firstIdAt(cutoffs.content), 5 * BATCH]);
+  if (old.length === 0) return old;
+  const unneeded = new Set((await tx.query(selectUnneeded, [idsOf(old), cutoffs.content])).map(({ id }) => id));
+  if (!dry) await tx.query(deleteContents, [[...unneeded]]);
+  return old.map(({ id }) => ({ id, counts: unneeded.has(id) }));
+};
+
+const selectOldPayloads = sql<Swept>`
+  SELECT digest AS id, received_at AS at, body IS NOT NULL AS counts FROM postern.payloads
+   WHERE (received_at, digest) > (postern.at($1), $2) AND received_at < postern.at($3)
+     AND (body IS NOT NULL OR nonce IS NULL OR received_at < postern.at($4))
+     AND digest NOT IN (SELECT payload_digest FROM ${heldEvents} WHERE payload_digest IS NOT NULL)
+   ORDER BY received_at, digest LIMIT $5`;
+
+/** A nonce stays for as long as its signature would be accepted, so that it cannot vouch for a second body. */
+const dropPayloads = sql`
+  WITH old AS (SELECT postern.at(ms) AS at, id FROM unnest($1::bigint[], $2::uuid[]) AS given(ms, id)),
+  emptied AS (
+    UPDATE postern.payloads SET body = NULL FROM old
+     WHERE (received_at, digest) = (old.at, old.id) AND nonce IS NOT NULL AND received_at >= postern.at($3))
+  DELETE FROM postern.payloads USING old
+   WHERE (received_at, digest) = (old.at, old.id) AND (nonce IS NULL OR received_at < postern.at($3))`;
+
+const payloads: Sweep = async (tx, last, { rawEvents, nonces }, dry) => {
+  const old = await tx.query(selectOldPayloads, [last?.at ?? 0, last?.id ?? NO_ID, rawEvents, nonces, BATCH]);
+  if (!dry) await tx.query(dropPayloads, [old.map(({ at }) => at), idsOf(old), nonces]);
+  return old;
+};
+
+const selectOldItems = sql<Swept>`
+  SELECT id, true AS counts FROM postern.quarantine
+   WHERE id > $1 AND item IS NOT NULL AND first_seen_at < postern.at($2) ORDER BY id LIMIT $3`;
+
+/** The row stays, so that the same item is not set aside and counted again. */
+export const dropItems = sql`
+  UPDATE postern.quarantine SET item = NULL, resolved_at = coalesce(resolved_at, postern.now()) WHERE id = ANY ($1::uuid[])`;
+
+const quarantined: Sweep = async (tx, last, { rawEvents }, dry) => {
+  const old = await tx.query(selectOldItems, [last?.id ?? NO_ID, rawEvents, BATCH]);
+  if (!dry) await tx.query(dropItems, [idsOf(old)]);
+  return old;
+};
+
+export const SWEEPS = { contents, payloads, quarantined };

@@ -1,0 +1,175 @@
+import { describe, expect, test } from "vitest";
+import { mentionsOf } from "../../src/retention/mentions.js";
+import { cli, projectWith } from "../support/cli.js";
+import { harness, receipt } from "../support/harness.js";
+import { everythingStored, history } from "./support.js";
+
+describe("prune", () => {
+  test("takes each kind at its own age, and frees no address, key or event id", async () => {
+    const h = await history();
+    const { postern, clock, count } = h;
+    await h.webhook([{ id: "odd", kind: "never-heard-of" }]);
+    const { hash } = await postern.snapshot();
+    await clock.advance("8d");
+    expect((await postern.prune({ dryRun: true })).pruned).toEqual({ contents: 1 });
+    expect((await postern.prune()).pruned).toEqual({ contents: 1 });
+    await clock.advance("30d");
+    expect((await postern.prune()).pruned).toEqual({ payloads: 2, quarantined: 1 });
+    expect((await postern.bundle({ ref: "order:1042" })).bundle.explanation.messages).toMatchObject([
+      { outcome: "delivered" },
+    ]);
+
+    await clock.advance("8y");
+    const pruned = { events: 1, messages: 1, transitions: 2, audit: 3 };
+    expect([(await postern.prune({ dryRun: true })).pruned, (await postern.prune()).pruned]).toEqual([pruned, pruned]);
+    expect(await postern.verify({ checkpoint: h.checkpoint })).toMatchObject({ ok: true });
+    expect(await postern.rebuild()).toMatchObject({ examined: 2, added: 0, changed: 0, removed: 0 });
+    expect([(await postern.snapshot()).hash, (await postern.explain({ account: "u1" })).timeline]).toEqual([hash, []]);
+    expect((await h.verdict("receipts", "bob@example.com")).verdict).toBe("block");
+    const again = await postern.enqueue(receipt({ account: "u1", idempotencyKey: "receipt:1042" }));
+    expect(again).toEqual({ id: h.sent.id, state: "accepted", duplicate: true });
+    await h.webhook([h.delivery, h.bounce]);
+    expect(await count("events")).toBe(3);
+
+    await h.tamper("DELETE FROM postern.messages");
+    expect((await postern.verify()).fault).toMatchObject({ problem: "removed", id: h.sent.id });
+  });
+
+  test("runs by itself, and leaves mail that may still go and what is under a hold", async () => {
+    const h = await history();
+    const { postern, clock, count } = h;
+    await postern.placeHold({ ref: "order:1042", note: "dispute" });
+    await h.send({ to: "dee@example.com" });
+    const scheduledAt = new Date(clock.now() + 9 * 365 * 86_400_000);
+    const scheduled = await postern.enqueue(receipt({ to: "eve@example.com", scheduledAt }));
+    await h.later("8y");
+    expect([await count("messages"), await count("contents"), await count("payloads")]).toEqual([2, 2, 1]);
+    await expect(postern.erase({ address: "ann@example.com" })).rejects.toMatchObject({ code: "wrong_state" });
+    const [delivery] = (await postern.message(h.sent.id)).events;
+    const { body } = await postern.raw({ event: delivery.id, note: "for the court" });
+    expect(JSON.parse(atob(body))).toEqual([h.delivery, h.bounce]);
+    expect((await postern.explain({ ref: "order:1042" })).records.map(({ name }) => name)).toEqual([
+      "hold",
+      "read-raw",
+    ]);
+
+    await postern.releaseHold({ ref: "order:1042", note: "settled" });
+    expect((await postern.prune()).pruned).toMatchObject({ contents: 1, payloads: 1, messages: 1, events: 1 });
+    await h.later("363d");
+    await h.later("1d");
+    expect([await h.stateOf(scheduled), (await postern.verify()).ok]).toEqual(["accepted", true]);
+  });
+
+  test("starts no transient hold, keeps a nonce, and does not hide tampering", async () => {
+    const h = await history({ config: { retention: { evidence: "1h", rawEvents: "1h", content: "1h" } } });
+    const recipient = "dee@example.com";
+    await h.webhook([1, 2, 3].map(() => h.event("bounce-transient", { recipient })));
+    await h.clock.advance("1s");
+    await h.webhook(h.event("delivered", { recipient }));
+    await h.sql("UPDATE postern.payloads SET nonce = digest");
+    await h.tamper("UPDATE postern.audit SET actor = 'eve'");
+    await h.clock.advance("2h");
+    expect(await h.postern.prune()).toMatchObject({
+      pruned: { payloads: 3, events: 1 },
+      damaged: [expect.any(Number)],
+    });
+    await h.postern.poll();
+    expect([await h.verdict("receipts", recipient), await h.count("payloads WHERE body IS NULL")]).toEqual([
+      { verdict: "send" },
+      3,
+    ]);
+    expect((await h.postern.verify()).fault).toMatchObject({ problem: "altered", table: "audit" });
+  });
+});
+
+describe("erase", () => {
+  test("reaches every copy, and the suppression, the seals and other people's mail stand", async () => {
+    const h = await history();
+    const { postern, event, remote } = h;
+    const diagnostic = "550 <Ann@Example.com> does not exist";
+    const batch = [event("complaint"), event("deferred", { recipient: "joann@example.com" })];
+    await h.webhook(batch);
+    await h.webhook(JSON.stringify(batch).replace('"ann@', '"\\u0061nn\\u0040'));
+    await h.webhook([event("deferred", { recipient: "fwd@example.net", diagnostic }), event("never-heard-of")]);
+    await postern.changeAddress({ account: "u2", to: "ann@example.com" });
+    await postern.enforce({ note: "as ann@example.com asked" });
+    remote.onFeed = () => ({ json: { events: [], cursor: btoa("after ann@example.com"), more: false } });
+    await postern.poll();
+    const shared = await postern.enqueue(receipt({ cc: "dee@example.com", text: "For both." }));
+    const { hash } = await postern.snapshot();
+    expect(await everythingStored(h)).toMatch(/Thank you/);
+
+    const erased = await postern.erase({ address: "ANN@example.com", note: "request by ann@example.com" });
+    expect(erased).toMatchObject({ cancelled: 1, contents: 1, kept: 1, payloads: 4, quarantined: 1, cursors: 1 });
+    const left = await everythingStored(h);
+    expect(left).not.toMatch(/\bann@example|u0061nn|Thank you/i);
+    expect(left).toContain(JSON.stringify([batch[1]]));
+    await postern.run();
+    expect(remote.mail.slice(1)).toMatchObject([{ id: shared.messages[1].id, text: "For both." }]);
+    expect([(await h.verdict("news")).reason, (await postern.snapshot()).hash]).toEqual(["complaint", hash]);
+    expect(await postern.verify()).toMatchObject({ ok: true });
+    expect((await postern.bundle({ ref: "order:1042" })).html).toContain("delivered");
+    expect(await postern.erase({ address: "ann@example.com" })).toMatchObject({
+      contents: 1,
+      kept: 0,
+      payloads: 0,
+      values: 0,
+    });
+    expect(await h.count("payloads WHERE body IS NOT NULL")).toBe(3);
+  });
+
+  test("of an old address lets waiting mail follow its account", async () => {
+    const { postern, remote } = await harness();
+    await postern.enqueue(receipt({ account: "u1" }));
+    await postern.changeAddress({ account: "u1", to: "new@example.com" });
+    await postern.erase({ address: "ann@example.com" });
+    await postern.run();
+    expect([remote.mail.map(({ to }) => to), (await postern.verify()).ok]).toEqual([["new@example.com"], true]);
+  });
+
+  test("knows an address in each encoding, and no one else's", () => {
+    const mentions = (text) => mentionsOf("a+b@xn--bcher-kva.test")(Buffer.from(text));
+    const mime = `Subject: x\r\n\r\n${Buffer.from(`${"x".repeat(50)} <a+b@bücher.test>`)
+      .toString("base64")
+      .replace(/.{76}/g, "$&\r\n")}`;
+    const own = [
+      "To: A+B@BÜCHER.test.",
+      "to=for+a%2Bb%40b%C3%BCcher.test",
+      "a+b@b=C3=BC=\r\ncher.test",
+      "a+b&#64;b&#xfc;cher.test",
+      "bounce-a+b=xn--bcher-kva.test@shop.test",
+      JSON.stringify({ Message: JSON.stringify({ content: mime }) }),
+      JSON.stringify({ content: btoa(mime) }),
+    ];
+    expect(own.filter((text) => !mentions(text))).toEqual([]);
+    expect(
+      ["ba+b@bücher.test", "x.a+b@bücher.test", "a+b@bücher.test.au", "a+b@bücher.tests"].filter(mentions),
+    ).toEqual([]);
+  });
+});
+
+test("storage multiplies measured or given figures, and the commands that destroy ask first", async () => {
+  const { settings, postern, count } = await history();
+  const measured = await postern.storage();
+  expect(measured.parts.map(({ perDay, bytesEach }) => [perDay, bytesEach > 100])).toEqual([
+    [3, true],
+    [3, true],
+    [1, true],
+    [1, true],
+  ]);
+  const cwd = projectWith(settings);
+  const [planned, ...refused] = await Promise.all(
+    [
+      "storage --json --events-per-day 1000 --bytes-per-event 400 --raw-bytes-per-event 2000 --evidence 100d --copies 3",
+      "erase ann@example.com",
+      "prune",
+      "rebuild",
+    ].map((line) => cli(line.split(" "), { cwd })),
+  );
+  expect(planned.json().parts.slice(0, 2)).toMatchObject([{ bytes: 120e6 }, { bytes: 180e6 }]);
+  expect(planned.json().shorterRaw[0]).toEqual({ days: 7, savesBytes: 138e6 });
+  expect(refused).toMatchObject(Array(3).fill({ code: 1, stderr: expect.stringContaining("--yes") }));
+  expect(await count("contents")).toBe(1);
+  expect((await cli(["erase", "ann@example.com", "--yes"], { cwd })).stdout).toMatch(/What remains:.*key.*Backups/s);
+  expect(await count("contents")).toBe(0);
+});
