@@ -13,13 +13,14 @@ import { applyMoves, type Move, type Position, type WaitingState } from "../outb
 import { stayUnknown } from "../outbox/steps.js";
 import { ALL_STREAMS } from "../policy/switches.js";
 import { note } from "../util/validate.js";
-import { restoredAt } from "./restored.js";
+import { pauseRestored, restoredAt } from "./restored.js";
 
 export const reconcileInput = z.strictObject({
   unproven: z
     .enum(["unknown", "send"])
     .default("unknown")
     .describe('what becomes of mail that no event shows as sent; "send" only if nothing was sent after the backup'),
+  restored: z.boolean().optional().describe("the database is a physical copy, which Postern cannot notice by itself"),
   note: note.describe("why, for the audit trail"),
 });
 
@@ -84,8 +85,14 @@ export async function reconcile(
   input: z.output<typeof reconcileInput>,
   actor: string,
 ): Promise<Reconciled> {
+  if (input.restored && (await restoredAt(core.db)) === undefined)
+    await core.db.transaction((tx) => pauseRestored(core, tx, actor, input.note));
   const since = await restoredAt(core.db);
-  if (since === undefined) throw new PosternError("wrong_state", "No restore is waiting to be reconciled.");
+  if (since === undefined)
+    throw new PosternError(
+      "wrong_state",
+      "No restore is waiting to be reconciled. After a point-in-time recovery, add --restored.",
+    );
   await requireFeedsRead(core, actor);
   const counts: Reconciled = { sent: 0, unknown: 0, released: 0 };
   await core.db.transaction(async (tx) => {

@@ -30,6 +30,10 @@ const selectUnneeded = sql<{ id: string }>`
   SELECT unnest($1::uuid[]) AS id
   EXCEPT SELECT id FROM postern.messages WHERE id = ANY ($1::uuid[]) AND created_at >= postern.at($2)
   EXCEPT SELECT content_id FROM ${heldMessages}
+  -- Mail that ended unsent can be retried, so its time runs from its end. No message is older than its content.
+  EXCEPT SELECT (SELECT content_id FROM postern.messages WHERE id = message_id) FROM postern.transitions
+          WHERE state IN ('blocked', 'failed', 'expired', 'cancelled') AND at >= postern.at($2)
+            AND message_id >= (left(($1::uuid[])[1]::text, 14) || '0000-0000-000000000000')::uuid
   EXCEPT SELECT ${contentRowOf} FROM postern.outbox o, LATERAL (SELECT * FROM postern.messages WHERE id = o.id LIMIT 1) m`;
 
 export const deleteContents = sql`DELETE FROM postern.contents WHERE id = ANY ($1::uuid[])`;

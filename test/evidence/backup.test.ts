@@ -45,6 +45,15 @@ test("a restored outbox stays paused until it is reconciled, and doubles nothing
   expect(await postern.verify({ checkpoint: h.checkpoint })).toMatchObject({ ok: true });
 });
 
+test("a physical copy is reconciled on the operator's word", async () => {
+  const h = await history();
+  const waiting = await h.postern.enqueue(receipt());
+  await expect(h.postern.reconcile({ note: "recovered" })).rejects.toMatchObject({ code: "wrong_state" });
+  await h.postern.reconcile({ restored: true, note: "recovered" });
+  await h.postern.run();
+  expect([await h.stateOf(waiting), h.remote.mail.length]).toEqual(["unknown", 1]);
+});
+
 test("the drill passes on a sound backup, fails on a damaged one, and neither sends nor polls", async () => {
   const h = await history();
   await h.postern.enqueue(receipt());
