@@ -1,20 +1,26 @@
 // Pure: finds one address in bytes that came from elsewhere, and takes the items that hold it out of a batch.
 import { domainToUnicode } from "node:url";
 import { isLosslessNumber, parse, stringify } from "lossless-json";
+import { KB } from "../limits.js";
 import { domainOf } from "../policy/address.js";
 
 export type Mentions = (bytes: Buffer) => boolean;
 
 /** Mail inside a notice inside an envelope. */
 const MAX_LAYERS = 3;
+/** A body is searched in overlapping windows, so that 30 MB need no more memory or stack than one of these. */
+const WINDOW_BYTES = 128 * KB;
+const OVERLAP_BYTES = 4 * KB;
 const BASE64_RUN = /[\w+/-]{8,}(?:\r?\n[\w+/-]+)*/g;
 
 const literal = (text: string): string => text.replace(/[.*+?^${}()|[\]\\/]/g, "\\$&");
 
 const fromHex = (run: string): string => Buffer.from(run.replace(/[%=]/g, ""), "hex").toString();
 
+const fromBase64 = (run: string): string => Buffer.from(run, "base64").toString();
+
 const unescapeJson = (text: string): string =>
-  text.replace(/\\+(?:u([0-9a-f]{4})|([nrt])|(["/]))/gi, (_, code, control, character) =>
+  text.replace(/\\{1,8}(?:u([0-9a-f]{4})|([nrt])|(["/]))/gi, (_, code, control, character) =>
     code
       ? String.fromCharCode(Number.parseInt(code, 16))
       : control
@@ -41,14 +47,29 @@ export function mentionsOf(identity: string): Mentions {
     "u",
   );
 
-  function search(encoded: string, layers: number): boolean {
+  function search(encoded: string, layers: number, cut: boolean): boolean {
     const text = unescapeJson(encoded);
     const readings = new Set([text, ...DECODINGS.map((decode) => decode(text))]);
     if ([...readings].some((reading) => pattern.test(reading.toLowerCase().normalize("NFC")))) return true;
-    const inner = layers > 1 ? text.match(BASE64_RUN)?.map((run) => Buffer.from(run, "base64").toString()) : undefined;
-    return inner !== undefined && search(inner.join(" "), layers - 1);
+    const [first, ...others] = (layers > 1 && text.match(BASE64_RUN)) || [];
+    if (!first) return false;
+    // A run that a window cuts into can begin at any of the four characters of a group.
+    const starts = (cut ? [0, 1, 2, 3] : [0]).map((skipped) => fromBase64(first.replace(/\s/g, "").slice(skipped)));
+    return (
+      starts.some((start) => search(start, layers - 1, cut)) ||
+      search(others.map(fromBase64).join(" "), layers - 1, false)
+    );
   }
-  return (bytes) => search(bytes.toString(), MAX_LAYERS);
+
+  return (bytes) => {
+    for (let start = 0; start < bytes.length; start += WINDOW_BYTES) {
+      const end = start + WINDOW_BYTES + OVERLAP_BYTES;
+      // A letter at each cut keeps a part of a longer address from passing for this one.
+      const window = `${start > 0 ? "x" : ""}${bytes.toString("utf8", start, end)}${end < bytes.length ? "x" : ""}`;
+      if (search(window, MAX_LAYERS, start > 0)) return true;
+    }
+    return false;
+  };
 }
 
 /**

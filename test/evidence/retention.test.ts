@@ -97,10 +97,14 @@ describe("erase", () => {
     await postern.poll();
     const shared = await postern.enqueue(receipt({ cc: "dee@example.com", text: "For both." }));
     const { hash } = await postern.snapshot();
+    await h.sql(
+      "INSERT INTO postern.difference_notes SELECT DISTINCT recipient, 'a note'::bytea FROM postern.messages",
+    );
     expect(await everythingStored(h)).toMatch(/Thank you/);
 
     const erased = await postern.erase({ address: "ANN@example.com", note: "request by ann@example.com" });
     expect(erased).toMatchObject({ cancelled: 1, contents: 1, kept: 1, payloads: 4, quarantined: 1, cursors: 1 });
+    expect(await h.count("difference_notes WHERE detail IS NULL")).toBe(1);
     const left = await everythingStored(h);
     expect(left).not.toMatch(/\bann@example|u0061nn|Thank you/i);
     expect(left).toContain(JSON.stringify([batch[1]]));
@@ -140,6 +144,9 @@ describe("erase", () => {
       "bounce-a+b=xn--bcher-kva.test@shop.test",
       JSON.stringify({ Message: JSON.stringify({ content: mime }) }),
       JSON.stringify({ content: btoa(mime) }),
+      // Far into a large body, in each alignment, and across the edge of a window.
+      ...[1, 2, 3, 4].map((offset) => " ".repeat(offset) + btoa(`${"x".repeat(200_000)} a+b@xn--bcher-kva.test`)),
+      `${" ".repeat(128 * 1024 - 5)}a+b@bücher.test${" ".repeat(10_000)}`,
     ];
     expect(own.filter((text) => !mentions(text))).toEqual([]);
     expect(

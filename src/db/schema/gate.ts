@@ -54,7 +54,8 @@ BEGIN
            SELECT FROM postern.events d
             WHERE d.recipient = f.recipient AND d.kind = 'delivered'
               AND d.effective_at > f.effective_at - interval '7 days'
-              AND (d.effective_at > f.effective_at OR d.message_id = f.message_id OR d.provider_ref = e.provider_ref))
+              AND (d.effective_at > f.effective_at OR d.message_id = f.message_id OR d.provider_ref = e.provider_ref)
+              AND (SELECT replaced_by FROM postern.corrections WHERE event_id = d.id ORDER BY at DESC, id DESC LIMIT 1) IS NULL)
          LIMIT 1) strike ON true);
 END $$;
 
