@@ -94,7 +94,11 @@ export async function startTraffic(random, anyUrl) {
           await Promise.all([enqueueBatch(next - BATCH), sleep((1000 * BATCH * LANES) / perSecond)]);
         }
       };
-      await Promise.all(Array.from({ length: LANES }, lane));
+      // Keeps a webhook in flight at all times, so that every fault meets one.
+      const strangers = async () => {
+        while (more()) await Promise.all([post([happen("bounce-permanent", `stranger${events}@example.com`)]), sleep(20)]);
+      };
+      await Promise.all([strangers(), strangers(), ...Array.from({ length: LANES }, lane)]);
     },
     storedExpected: () => new Set([...acknowledged, ...remote.feed.map(({ id }) => id)]).size,
   };

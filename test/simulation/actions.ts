@@ -3,13 +3,14 @@ import { Dispatcher } from "../../src/outbox/dispatcher.js";
 import { takePulse } from "../../src/worker/pulse.js";
 import { outboxTasks, pollingTasks, sendingTasks, upkeepTasks } from "../../src/worker/tasks.js";
 
-export const ADDRESSES = Array.from({ length: 8 }, (_, index) => `r${index}@example.com`);
+const ADDRESSES = Array.from({ length: 8 }, (_, index) => `r${index}@example.com`);
 
 const note = "simulation";
 const running = new AbortController().signal;
 
 /** Runs one task that the pulse shows due, and says whether there was one. */
-async function work({ random, model, remote, note: record }, process) {
+async function work(world, process) {
+  const { random, remote } = world;
   const { core } = process;
   const pulse = await takePulse(core);
   const dispatchers = new Map([["main", new Dispatcher(core, core.providers.get("main"), running)]]);
@@ -22,9 +23,9 @@ async function work({ random, model, remote, note: record }, process) {
   const due = tasks.filter(({ dueAt }) => dueAt != null && dueAt <= pulse.conditions.now);
   const task = due.find(({ name }) => name.startsWith("send") && random.chance(0.5)) ?? random.pick(due);
   if (!task) return false;
-  record(task.name);
+  world.note(task.name);
   task.prod?.();
-  if ((await task.run())?.complete) model.acknowledge(remote.feed.slice(0, process.readTo));
+  if ((await task.run())?.complete) await world.acknowledge(remote.feed.slice(0, process.readTo));
   return true;
 }
 
@@ -58,12 +59,13 @@ export const ACTIONS = {
     request.lastTriedAt = ++model.tick;
   },
 
-  async webhook({ random, model, remote }, { postern }) {
+  async webhook(world, { postern }) {
+    const { random, remote } = world;
     const events = remote.unposted.filter(() => random.chance(0.5)).reverse();
     const body = JSON.stringify(events.map(remote.wire));
     const { status } = await postern.fetch(new Request("http://localhost/webhooks/main", { method: "POST", body }));
     if (status !== 200) return;
-    model.acknowledge(events);
+    await world.acknowledge(events);
     remote.unposted = remote.unposted.filter((event) => !events.includes(event) || random.chance(0.1));
   },
 

@@ -3,6 +3,9 @@ import { ok } from "node:assert";
 
 const LEASE_MS = 15_000;
 
+/** Stored ids are hashes, so events are told apart by kind and time. */
+const alike = (events, { kind, time }) => events.filter((each) => each.kind === kind && each.time === time).length;
+
 export class Model {
   /** Orders everything that happens, also within one instant of the frozen clock. */
   tick = 0;
@@ -18,8 +21,11 @@ export class Model {
   resumes = 0;
   observeTried = [];
 
-  acknowledge(events) {
+  /** An acknowledgement means that these and all earlier ones are on disk. */
+  acknowledge(events, stored) {
     for (const event of events) event.acknowledgedAt ??= ++this.tick;
+    const acknowledged = this.events.filter(({ acknowledgedAt }) => acknowledgedAt);
+    for (const event of acknowledged) ok(alike(stored, event) >= alike(acknowledged, event), `${event.id} was acknowledged and is not stored`);
   }
 
   /** Called as a hand-off reaches the provider. `claim` is when its worker's last transaction began. */
@@ -43,9 +49,8 @@ export class Model {
     ok(this.mailed.get(key) === 1, `${key} was mailed twice`);
   }
 
-  checkStored(events, stored, when) {
-    for (const { id } of events)
-      ok(stored.filter((each) => each === id).length === 1, `${when}, event ${id} is not stored exactly once`);
+  checkAllStoredOnce(stored) {
+    for (const event of this.events) ok(alike(stored, event) === alike(this.events, event), `${event.id} is not stored exactly once`);
   }
 
   /** Once faults have stopped and time has passed. */

@@ -5,7 +5,7 @@ import { openCore } from "../../src/core.js";
 import { createLibrary } from "../../src/library.js";
 import { configFor, KEY } from "../support/harness.js";
 import { seeded } from "../support/random.js";
-import { ACTIONS, ADDRESSES, WEIGHTS } from "./actions.js";
+import { ACTIONS, WEIGHTS } from "./actions.js";
 import { faultyPool } from "./faulty-pool.js";
 import { Model } from "./model.js";
 import { Remote } from "./remote.js";
@@ -104,21 +104,13 @@ class World {
     return result;
   }
 
-  /** The model's ids of the stored events, matched by recipient, kind and time. */
-  async stored({ postern }) {
-    const ids = [];
-    for (const address of ADDRESSES) {
-      const { events } = await postern.explain({ address, limit: 10_000 });
-      const own = this.model.events.filter(({ recipient }) => recipient === address);
-      for (const [index, { occurredAt, kind }] of events.entries()) {
-        const twins = own.filter((event) => event.kind === kind && event.time === Date.parse(occurredAt));
-        const earlier = events
-          .slice(0, index)
-          .filter((event) => event.kind === kind && event.occurredAt === occurredAt);
-        if (occurredAt) ids.push((twins[earlier.length] ?? twins[0]).id);
-      }
-    }
-    return ids;
+  /** What is on disk now, read past every process. */
+  async stored() {
+    return (await this.pool.query("SELECT kind, postern.ms(occurred_at)::float8 AS time FROM postern.events WHERE provider = 'main'")).rows;
+  }
+
+  async acknowledge(events) {
+    this.model.acknowledge(events, await this.stored());
   }
 
   async finish() {
@@ -127,16 +119,13 @@ class World {
     await this.step("resume");
     await this.step("enforce");
     const [process] = this.processes;
-    const acknowledged = (await this.stored(process)).length;
-    if (acknowledged < model.events.filter(({ acknowledgedAt }) => acknowledgedAt).length)
-      throw new AssertionError({ message: "an acknowledged event is lost" });
     for (const hours of [0.1, 0.1, 2, 25, 25, 25, 1]) {
       await this.advance(hours * 3_600_000);
       for (let steps = 0; await this.step("work"); steps++)
         if (steps > 2000) throw new AssertionError({ message: "the workers never come to rest" });
     }
     await process.postern.poll();
-    model.checkStored(model.events, await this.stored(process), "after a complete poll");
+    model.checkAllStoredOnce(await this.stored());
     const ends = {};
     for (const key of model.requests.keys()) {
       const end = model.checkEnd(key, (await process.postern.explain({ ref: key })).messages);
