@@ -84,7 +84,7 @@ function isCaught(args) {
   const { stdout } = spawnSync("npx", ["vitest", "run", "--bail", "1", ...args], {
     cwd: scratch,
     encoding: "utf8",
-    env: { ...process.env, NO_COLOR: "1" },
+    env: { ...process.env, NO_COLOR: "1", SIMULATE_SEEDS: "40" },
   });
   return /Tests +\d+ failed/.test(stdout);
 }
