@@ -37,6 +37,16 @@ describe("enqueueMany", () => {
     });
     expect(await count("messages")).toBe(2);
   });
+
+  test("a conflict undoes nothing that ran beside it in the transaction", async () => {
+    const { postern, sql } = await harness();
+    const conflicting = ["a", "b"].map((name) => receipt({ to: `${name}@example.com`, idempotencyKey: "shared" }));
+    const [refused, beside] = await postern.transaction((tx) =>
+      Promise.allSettled([postern.enqueueMany(conflicting, { tx }), postern.enqueue(receipt(), { tx })]),
+    );
+    expect(refused.reason.code).toBe("idempotency_conflict");
+    expect(await sql("SELECT id FROM postern.outbox")).toEqual([{ id: beside.value.id }]);
+  });
 });
 
 describe("cancel, retry and settle", () => {

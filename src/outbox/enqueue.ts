@@ -38,8 +38,9 @@ interface Earlier {
   state: MessageState;
   reason: string | null;
   recipient: string;
-  account: string | null;
   contentDigest: string | null;
+  /** The key is another person's. */
+  conflict: boolean;
 }
 
 /** What became of one recipient. */
@@ -52,14 +53,10 @@ const storeOne = sql<{ stored: string }>`
   SELECT json_build_array(postern.conditions(), ARRAY[postern.enqueue($1::text::json, $2::text)])::text AS stored`;
 
 const storeMany = sql<{ stored: string }>`
-  SELECT json_build_array(postern.conditions(), ARRAY(
-    SELECT postern.enqueue(request, content)
-      FROM ROWS FROM (json_array_elements($1::text::json), string_to_table($2::text, ',')) AS given(request, content)))::text AS stored`;
+  SELECT json_build_array(postern.conditions(), postern.enqueue_many($1::text::json, $2::text))::text AS stored`;
 
-function repeatOf({ several, contentDigest, stream }: Request, wanted: Recipient, earlier: Earlier): Queued {
-  const sameAddress = earlier.recipient === wanted.recipient;
-  const sameAccount = earlier.account && wanted.account ? earlier.account === wanted.account : undefined;
-  if (!several && !(sameAccount ?? sameAddress)) {
+function repeatOf({ contentDigest, stream }: Request, wanted: Recipient, earlier: Earlier): Queued {
+  if (earlier.conflict) {
     throw new PosternError(
       "idempotency_conflict",
       `Nothing was queued: message ${earlier.id} already uses this idempotencyKey for another person. ` +
@@ -67,7 +64,7 @@ function repeatOf({ several, contentDigest, stream }: Request, wanted: Recipient
     );
   }
   const differs: Queued["differs"] = [];
-  if (!sameAddress) differs.push("to");
+  if (earlier.recipient !== wanted.recipient) differs.push("to");
   if (earlier.contentDigest !== contentDigest) differs.push("content");
   const { state, reason } = stream.conceal ? ({ state: "ready", reason: null } as const) : earlier;
   return { id: earlier.id, state, ...(reason && { reason }), duplicate: true, ...(differs.length > 0 && { differs }) };
@@ -165,19 +162,6 @@ function requestsOf(core: Core, messages: readonly NewMessage[]): Request[] {
   });
 }
 
-/** A conflict is found only after the others are written, and must undo them without aborting the caller's work. */
-async function inSavepoint<T>(tx: Queryable, work: (tx: Queryable) => Promise<T>): Promise<T> {
-  await tx.query(sql`SAVEPOINT postern`);
-  try {
-    const result = await work(tx);
-    await tx.query(sql`RELEASE SAVEPOINT postern`);
-    return result;
-  } catch (error) {
-    if (error instanceof PosternError) await tx.query(sql`ROLLBACK TO SAVEPOINT postern`);
-    throw error;
-  }
-}
-
 /** All or none. Results are in the order given. */
 export async function enqueueMany(
   core: Core,
@@ -191,7 +175,7 @@ export async function enqueueMany(
     (a, b) => Number((a.key ?? "") > (b.key ?? "")) - Number((a.key ?? "") < (b.key ?? "")),
   );
   const storeAll = (tx: Queryable): Promise<EnqueueResult[]> => store(core, tx, sorted);
-  const results = await (db === core.db ? core.db.transaction(storeAll) : inSavepoint(db, storeAll));
+  const results = await (db === core.db ? core.db.transaction(storeAll) : storeAll(db));
   const byRequest = new Map(sorted.map((request, index) => [request, results[index]]));
   return requests.map((request) => byRequest.get(request) as EnqueueResult);
 }

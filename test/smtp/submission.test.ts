@@ -132,6 +132,14 @@ describe("a submitted mail", () => {
     expect((await h.stored()).map(({ account }) => account)).toEqual(["u1", null]);
   });
 
+  test("reaches each hidden recipient once when the parts all name the account", async () => {
+    const h = await submission();
+    const raw = letter({ "Message-ID": "<1@app>", To: "undisclosed-recipients:;", "X-Postern-Account": "u1" });
+    for (const to of ["bob@example.com", "cy@example.com", "cy@example.com"]) await h.submit(raw, { to });
+    await h.postern.run();
+    expect(h.relay.mail.flatMap((mail) => mail.to).sort()).toEqual(["bob@example.com", "cy@example.com"]);
+  });
+
   test("goes to its envelope alone, is gated one by one, and gets 250 for a suppressed recipient", async () => {
     const h = await submission();
     await h.postern.suppress({ address: "bob@example.com", scope: "all", note: "asked" });

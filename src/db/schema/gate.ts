@@ -97,11 +97,15 @@ BEGIN
       ON CONFLICT (key, key_slot) WHERE key IS NOT NULL DO NOTHING;
       stored := FOUND;
       EXIT WHEN stored;
-      SELECT id, state, reason, recipient, account, content_digest AS "contentDigest" INTO earlier
-        FROM postern.message_states WHERE key = r.key
+      SELECT id, state, reason, recipient, content_digest AS "contentDigest",
+             NOT r.several AND NOT coalesce(account = m.account, recipient = m.recipient) AS conflict,
+             -- A relay may pass one mail on in parts, each naming the account. That is no change of address.
+             account = m.account AND (content_digest IS DISTINCT FROM r."contentDigest" OR EXISTS (
+               SELECT FROM postern.messages WHERE id = s.id AND (redirected_at IS NOT NULL OR replaces IS NOT NULL))) AS moved
+        INTO earlier FROM postern.message_states s WHERE key = r.key
        ORDER BY (recipient = m.recipient OR account = m.account) DESC NULLS LAST,
-                reason IS NOT DISTINCT FROM 'redirected', key_slot <> 0 LIMIT 1;
-      EXIT WHEN NOT r.several OR slot <> 0 OR earlier.recipient = m.recipient OR earlier.account = m.account;
+                reason IS NOT DISTINCT FROM 'redirected', recipient <> m.recipient, key_slot <> 0 LIMIT 1;
+      EXIT WHEN NOT r.several OR slot <> 0 OR earlier.recipient = m.recipient OR earlier.moved;
       slot := ('x' || right(m.recipient::text, 12))::bit(48)::bigint + 1;
     END LOOP;
     IF stored THEN
@@ -120,5 +124,24 @@ BEGIN
     END IF;
   END LOOP;
   RETURN to_json(results);
+END $$;
+
+-- All or none: a conflict undoes the batch within this one statement, so nothing else of the caller's is undone with it.
+-- The results then end with the conflict.
+CREATE FUNCTION postern.enqueue_many(p_requests json, p_contents text) RETURNS json[] LANGUAGE plpgsql AS $$
+DECLARE
+  given record;
+  stored json;
+  results json[] := '{}';
+BEGIN
+  FOR given IN SELECT * FROM ROWS FROM (json_array_elements(p_requests), string_to_table(p_contents, ',')) AS x(request, content)
+  LOOP
+    stored := postern.enqueue(given.request, given.content);
+    results := results || stored;
+    IF (stored #>> '{0,earlier,conflict}')::boolean THEN RAISE SQLSTATE 'PN409'; END IF;
+  END LOOP;
+  RETURN results;
+EXCEPTION WHEN SQLSTATE 'PN409' THEN
+  RETURN results;
 END $$;
 `;
