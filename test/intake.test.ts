@@ -74,6 +74,15 @@ describe("Durable acknowledgement", () => {
 });
 
 describe("Once per event", () => {
+  test("an event that comes by both lanes is stored once", async () => {
+    const { postern, remote, webhook, event, count } = await harness();
+    const bounce = event("bounce-permanent");
+    await webhook(bounce);
+    remote.feed.push(bounce, event("delivered"));
+    await postern.poll();
+    expect(await count("events")).toBe(2);
+  });
+
   test("one id with other fields is flagged, and both versions apply", async () => {
     const { postern, webhook, event, verdict } = await harness();
     await webhook(event("delivered", { id: "same" }));

@@ -125,7 +125,7 @@ class PollRun {
       const counts = await ingestOne(core, tx, prepared);
       const streak = readable > unreadable ? 0 : lease.unreadable + Math.min(unreadable, counts.quarantined);
       const understood = streak < UNREADABLE_STREAK && (this.#seen.readable > 0 || this.#seen.unreadable === 0);
-      const completeAt = ended && understood ? upTo : undefined;
+      const completeAt = !page.more && understood ? upTo : undefined;
       const progress = { cursor: page.cursor, unreadable: streak, gap: Boolean(page.gap), completeAt, newestAt };
       const renewed = await advanceCursor(core, tx, lease, leaseMs(provider), progress);
       if (!renewed) throw new PosternError("wrong_state", `Another process took over polling ${lease.provider}.`);
