@@ -18,7 +18,7 @@ async function work(world, process) {
     ...sendingTasks(core, pulse, dispatchers),
     ...outboxTasks(core, pulse, running),
     ...pollingTasks(core, pulse, running),
-    ...upkeepTasks(core, pulse, true),
+    ...upkeepTasks(core, pulse, true, running),
   ];
   const due = tasks.filter(({ dueAt }) => dueAt != null && dueAt <= pulse.conditions.now);
   const task = due.find(({ name }) => name.startsWith("send") && random.chance(0.5)) ?? random.pick(due);
@@ -112,6 +112,11 @@ export const ACTIONS = {
     for (const period of ending) period.to = ++model.tick;
   },
 
+  /** Starts a new encryption key, which the other processes learn of only later. */
+  rotate: (_world, { postern }) => postern.rotateKeys({ note }),
+
+  prune: (_world, { postern }) => postern.prune({}),
+
   wait: (world) => world.advance(world.random.pick([100, 2000, 20_000, 120_000, 1_200_000])),
 };
 
@@ -125,4 +130,6 @@ export const WEIGHTS = {
   resume: 2,
   observe: 0.3,
   enforce: 2,
+  rotate: 0.7,
+  prune: 1,
 };

@@ -25,7 +25,8 @@ export class Model {
   acknowledge(events, stored) {
     for (const event of events) event.acknowledgedAt ??= ++this.tick;
     const acknowledged = this.events.filter(({ acknowledgedAt }) => acknowledgedAt);
-    for (const event of acknowledged) ok(alike(stored, event) >= alike(acknowledged, event), `${event.id} was acknowledged and is not stored`);
+    for (const event of acknowledged)
+      ok(alike(stored, event) >= alike(acknowledged, event), `${event.id} was acknowledged and is not stored`);
   }
 
   /** Called as a hand-off reaches the provider. `claim` is when its worker's last transaction began. */
@@ -50,7 +51,8 @@ export class Model {
   }
 
   checkAllStoredOnce(stored) {
-    for (const event of this.events) ok(alike(stored, event) === alike(this.events, event), `${event.id} is not stored exactly once`);
+    for (const event of this.events)
+      ok(alike(stored, event) === alike(this.events, event), `${event.id} is not stored exactly once`);
   }
 
   /** Once faults have stopped and time has passed. */

@@ -1,9 +1,9 @@
 // Runs the real code through one seeded history of faults, on a clock that moves only when told to.
-import { AssertionError } from "node:assert";
+import { AssertionError, deepEqual } from "node:assert";
 import pg from "pg";
 import { openCore } from "../../src/core.js";
 import { createLibrary } from "../../src/library.js";
-import { configFor, KEY } from "../support/harness.js";
+import { configFor } from "../support/harness.js";
 import { seeded } from "../support/random.js";
 import { ACTIONS, WEIGHTS } from "./actions.js";
 import { faultyPool } from "./faulty-pool.js";
@@ -17,7 +17,6 @@ const EXPECTED = ["database_unavailable", "ECONNRESET", "rolled_back", "wrong_st
 class World {
   now = Date.UTC(2040, 0);
   faulty = false;
-  keys = [KEY];
   trace = [];
   model = new Model();
   processes = [];
@@ -69,7 +68,7 @@ class World {
     const { faulty } = this;
     this.faulty = false;
     const config = configFor(faultyPool(this.pool, this, process), this.remote.settingsFor(process), {
-      keys: this.keys,
+      retention: { evidence: "7y", rawEvents: "1h", content: "1h" },
     });
     process.core = await openCore(config, { now: () => this.now });
     // The tally writes on a real timer, which no seed controls.
@@ -106,7 +105,11 @@ class World {
 
   /** What is on disk now, read past every process. */
   async stored() {
-    return (await this.pool.query("SELECT kind, postern.ms(occurred_at)::float8 AS time FROM postern.events WHERE provider = 'main'")).rows;
+    return (
+      await this.pool.query(
+        "SELECT kind, postern.ms(occurred_at)::float8 AS time FROM postern.events WHERE provider = 'main'",
+      )
+    ).rows;
   }
 
   async acknowledge(events) {
@@ -126,6 +129,14 @@ class World {
     }
     await process.postern.poll();
     model.checkAllStoredOnce(await this.stored());
+    const { added, changed, removed } = await process.postern.rebuild({ dryRun: true });
+    deepEqual(
+      { added, changed, removed },
+      { added: 0, changed: 0, removed: 0 },
+      "a rebuild differs from the live state",
+    );
+    const { ok, fault } = await process.postern.verify({});
+    if (!ok) throw new AssertionError({ message: fault.message });
     const ends = {};
     for (const key of model.requests.keys()) {
       const end = model.checkEnd(key, (await process.postern.explain({ ref: key })).messages);
