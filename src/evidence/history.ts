@@ -46,9 +46,12 @@ function attemptsOf(transitions: readonly Transition[]): AttemptView[] {
     });
 }
 
-/** A `send` at enqueue has no transition of its own: the message's row records its time and policy. */
+/**
+ * A `send` at enqueue has no transition of its own: the message's row records its time and policy. A message that
+ * replaces another was never enqueued, and first meets the gate at its claim.
+ */
 export function historyOf(
-  message: { createdAt: number; policy: string },
+  message: { createdAt: number; policy: string; replaces: string | null },
   transitions: readonly Transition[],
 ): Pick<MessageView, "attempts" | "decisions" | "changes"> {
   const passed: DecisionView = {
@@ -59,7 +62,10 @@ export function historyOf(
   };
   return {
     attempts: attemptsOf(transitions),
-    decisions: [...(transitions[0]?.stage === "enqueue" ? [] : [passed]), ...transitions.flatMap(decisionOf)],
+    decisions: [
+      ...(message.replaces || transitions[0]?.stage === "enqueue" ? [] : [passed]),
+      ...transitions.flatMap(decisionOf),
+    ],
     changes: transitions
       .filter(({ policy, stage }) => policy === null && stage !== "handoff")
       .map(({ at, stage, state, reason, eventId, detail }) =>

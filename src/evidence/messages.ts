@@ -70,7 +70,7 @@ export async function loadMessages(core: Core, db: Queryable, ids: readonly stri
           .map(({ kind }) => kind),
       ),
       milestones: Object.entries(milestones ?? {}).map(([name, at]) => ({ name, at: iso(at) })),
-      ...historyOf({ createdAt, policy }, steps),
+      ...historyOf({ createdAt, policy, replaces: message.replaces }, steps),
       events: showEvents(core, own),
     };
   });

@@ -37,7 +37,8 @@ export function tellEvent(event: EventView): string {
   return sentences(
     `${EVENT_WORDS[kind] ?? "An event came"}: ${kind}${because(reason === kind ? undefined : reason)}, ${source}.`,
     scope && `Scope: ${scope}.`,
-    occurredAt && `It happened at ${occurredAt} and was stored at ${ingestedAt}.`,
+    occurredAt &&
+      `It ${Date.parse(occurredAt) === 0 ? "came undated" : `happened at ${occurredAt}`} and was stored at ${ingestedAt}.`,
     expiresAt && `It expires at ${expiresAt}.`,
     event.correctedBy
       ? `It was misread, and event ${event.correctedBy} applies instead.`
@@ -68,13 +69,15 @@ function tellMessage({
   ref,
   account,
   createdAt,
+  replaces,
   decisions,
   attempts,
   changes,
 }: MessageView): TimelineEntry[] {
   const request = `Mail was requested on ${stream}${ref ? ` for ${ref}` : ""}${account ? `, account ${account}` : ""}.`;
+  const text = sentences(request, replaces && `After a change of address, this message took over from ${replaces}.`);
   return [
-    { at: createdAt, type: "request", messageId, text: request },
+    { at: createdAt, type: "request", messageId, text },
     ...changes.map((each): TimelineEntry => ({ at: each.at, type: "change", messageId, text: tellChange(each) })),
     ...decisions.map((each): TimelineEntry => ({ at: each.at, type: "decision", messageId, text: tellDecision(each) })),
     ...attempts.map(
