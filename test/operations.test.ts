@@ -129,8 +129,9 @@ describe("switches", () => {
     for (const action of ["pause", "observe", "resume", "enforce"]) {
       for (const stream of [undefined, "news"]) await postern[action]({ stream, note }, { actor: "ops" });
       expect(await state()).toEqual(before);
-      await expect(postern[action]({})).rejects.toThrow(/note: is missing/);
     }
+    await expect(postern.observe({})).rejects.toThrow(/note: is missing/);
+    expect(await postern.pause()).toMatchObject({ action: "pause" });
     expect(await count("audit WHERE actor = 'ops'")).toBe(8);
   });
 });

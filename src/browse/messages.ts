@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { Core } from "../core.js";
 import { sql } from "../db/queryable.js";
 import { compact } from "../evidence/views.js";
+import { correctedBy } from "../intake/projection.js";
 import type { Mailbox } from "../policy/address.js";
 import { OUTCOMES, outcomeOf } from "../policy/outcome.js";
 import { MESSAGE_STATES, type MessageState, type StoredKind } from "../policy/vocabulary.js";
@@ -39,7 +40,7 @@ export type MessageList = z.output<typeof messagesResult>;
 const SCAN_ROWS = 20_000;
 
 const SOURCES = {
-  all: sql`SELECT id, stream, NULL AS state, NULL AS reason FROM postern.messages`,
+  all: sql`SELECT id, stream, NULL AS state, NULL AS reason FROM postern.messages WHERE pruned_as IS NULL`,
   waiting: sql`SELECT id, stream, state, reason FROM postern.outbox`,
   accepted: sql`SELECT message_id AS id, stream, state, reason FROM postern.transitions`,
   unsent: sql`
@@ -73,7 +74,8 @@ interface Row {
 
 const selectRows = sql<Row>`
   SELECT id, created_at AS "createdAt", stream, address, ref, state, reason,
-         (SELECT json_agg(kind) FROM postern.events WHERE message_id = m.id AND lane <> 'handoff') AS kinds
+         (SELECT json_agg(kind) FROM postern.events e
+           WHERE message_id = m.id AND lane <> 'handoff' AND ${correctedBy} IS NULL) AS kinds
     FROM postern.message_states m
    WHERE id = ANY ($1::uuid[]) AND ($2::text IS NULL OR state = $2) AND ($3::text IS NULL OR reason = $3) ORDER BY id DESC`;
 

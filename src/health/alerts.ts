@@ -91,7 +91,7 @@ function intakeFindings({ name: provider, adapter }: ConfiguredProvider, vitals:
       `Polling found ${polled} events, and no webhook came.`,
     ],
     ["signature-failures", refused >= 5, `${refused} webhooks were refused in 15 minutes.`],
-    ["quarantine", setAside, `${setAside} items of the last hour could not be read or joined.`],
+    ["quarantine", setAside, `Items of the last hour that could not be read or joined: ${setAside}.`],
   ];
 }
 
@@ -106,7 +106,7 @@ function sendingFindings({ name: provider }: ConfiguredProvider, { conditions, c
       blocks > total(hour, { metric: "state", kind: "accepted", provider }) / 100,
       `Receivers refused ${blocks} messages in an hour, through the sender's fault.`,
     ],
-    ["failover", failovers, `${failovers} messages moved to another provider in the last hour.`],
+    ["failover", failovers, `Messages moved to another provider in the last hour: ${failovers}.`],
   ];
 }
 
@@ -133,7 +133,7 @@ function streamFindings(line: Stream, { conditions, queue, counts: { hour, day }
   const effect = haltOf(line, conditions) === "reputation" ? "its mail is held" : "its mail goes on";
   return [
     ["blocked-rise", rising, `${blockedNow} messages were blocked in the last hour, far more than usual.`],
-    ["unknown-sends", unknown, `${unknown} hand-offs may or may not have been accepted.`],
+    ["unknown-sends", unknown, `Hand-offs that may or may not have been accepted: ${unknown}.`],
     [
       "held-mail",
       stuck > 0 || overdueMs("held") > Math.min(HOUR, line.expiresAfter / 3),
@@ -144,7 +144,7 @@ function streamFindings(line: Stream, { conditions, queue, counts: { hour, day }
       overdueMs("ready") > Math.min(15 * MINUTE, line.expiresAfter / 10),
       "Mail that is due has not been handed off.",
     ],
-    ["expired", expired, `${expired} messages expired in the last hour.`],
+    ["expired", expired, `Messages that expired in the last hour: ${expired}.`],
     [
       "reputation",
       isOn(conditions, "breaker", stream),

@@ -12,10 +12,11 @@ import { name, note } from "../util/validate.js";
 
 export const switchInput = z.strictObject({
   stream: name.optional().describe("only this stream, instead of all"),
-  note: note.describe("why, for the audit trail"),
+  note: note.optional().describe("why, for the audit trail"),
 });
 
 export const observeInput = switchInput.extend({
+  note: note.describe("why, for the audit trail"),
   for: positiveDuration.optional().describe('enforce again after this long, such as "7d"'),
 });
 
@@ -48,7 +49,7 @@ export async function turn(
 export async function flip(
   core: Core,
   action: keyof typeof ACTIONS,
-  input: z.output<typeof observeInput>,
+  input: z.output<typeof switchInput> & { for?: number },
   actor: string,
 ): Promise<z.output<typeof switchResult>> {
   const target = input.stream ? streamNamed(core, input.stream).name : ALL_STREAMS;

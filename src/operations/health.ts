@@ -6,7 +6,7 @@ import { pollReport } from "../intake/poller.js";
 import * as quarantine from "../intake/quarantine-review.js";
 import { operation } from "./operation.js";
 
-const switchOperation = <Input extends z.ZodType<z.output<typeof observeInput>>>(
+const switchOperation = <Input extends z.ZodType<Parameters<typeof flip>[2]>>(
   action: Parameters<typeof flip>[1],
   input: Input,
   summary: string,

@@ -1,4 +1,5 @@
 import { applicationOperations } from "./application.js";
+import { browseOperations } from "./browse.js";
 import { evidenceOperations } from "./evidence.js";
 import { healthOperations } from "./health.js";
 import { listOperations } from "./lists.js";
@@ -9,6 +10,7 @@ import { suppressionOperations } from "./suppressions.js";
 
 export const operations = {
   ...messageOperations,
+  ...browseOperations,
   ...applicationOperations,
   ...suppressionOperations,
   ...listOperations,

@@ -14,7 +14,7 @@ export const suppressInput = z
   .strictObject({
     ...targetFields,
     scope: scope.default("all").describe('what to block: "all", a class, or "stream:NAME"'),
-    note: note.describe("why, for the audit trail"),
+    note: note.optional().describe("why, for the audit trail"),
     expiresAt: instant.optional().describe("when the block ends by itself"),
   })
   .refine(...oneTarget);

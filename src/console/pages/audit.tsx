@@ -1,4 +1,4 @@
-import { browseOperations } from "../../operations/browse.js";
+import { operations } from "../../operations/index.js";
 import { render } from "../layout.js";
 import { MessageLink, Older, Table, Time } from "../parts.js";
 import { ask, type ConsoleApp, queryOf } from "../viewer.js";
@@ -6,7 +6,7 @@ import { ask, type ConsoleApp, queryOf } from "../viewer.js";
 export function auditPage(app: ConsoleApp): void {
   app.get("/audit", async (context) => {
     const query = queryOf(context);
-    const { entries, cursor } = await ask(context, browseOperations.audit, query);
+    const { entries, cursor } = await ask(context, operations.audit, query);
     return render(
       context,
       { title: "Audit trail" },

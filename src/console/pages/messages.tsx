@@ -1,7 +1,6 @@
 import type { FC } from "hono/jsx";
 import type { MessageList } from "../../browse/messages.js";
 import type { MessageView } from "../../evidence/views.js";
-import { browseOperations } from "../../operations/browse.js";
 import { operations } from "../../operations/index.js";
 import type { Operation } from "../../operations/operation.js";
 import type { movedResult } from "../../outbox/operator.js";
@@ -132,7 +131,7 @@ const Summary: FC<{ message: MessageView }> = ({
 export function messagePages(app: ConsoleApp): void {
   app.get("/messages", async (context) => {
     const query = queryOf(context);
-    const { messages, cursor } = await ask(context, browseOperations.messages, query);
+    const { messages, cursor } = await ask(context, operations.messages, query);
     const empty = cursor
       ? "None among the newest. Look further back."
       : "No message matches. Clear a filter, or enqueue one.";
@@ -161,8 +160,7 @@ export function messagePages(app: ConsoleApp): void {
     const { viewer } = context.var;
     const { messages, timeline } = await ask(context, operations.explain, { message: context.req.param("id") });
     const message = messages[0] as MessageView;
-    const readable =
-      may(viewer, browseOperations.content) && viewer.core.streams.get(message.stream)?.class !== "security";
+    const readable = may(viewer, operations.content) && viewer.core.streams.get(message.stream)?.class !== "security";
     return render(
       context,
       {
@@ -191,7 +189,7 @@ export function messagePages(app: ConsoleApp): void {
 
   app.get("/messages/:id/content", async (context) => {
     const { id } = context.req.param();
-    const { from, subject, text, html, attachments } = await ask(context, browseOperations.content, { id });
+    const { from, subject, text, html, attachments } = await ask(context, operations.content, { id });
     return render(
       context,
       { title: "Content", actions: <a href={`/console/messages/${id}`}>Back to the message</a> },
@@ -202,7 +200,7 @@ export function messagePages(app: ConsoleApp): void {
     );
   });
   app.get("/messages/:id/html", async (context) =>
-    framed((await ask(context, browseOperations.content, context.req.param())).html),
+    framed((await ask(context, operations.content, context.req.param())).html),
   );
 
   for (const name of ["cancel", "retry", "settle"] as const) {

@@ -1,7 +1,6 @@
 import type { FC } from "hono/jsx";
 import { ACTIVITY_RANGES, type Activity, type Figure } from "../../browse/activity.js";
 import type { Status } from "../../health/status.js";
-import { browseOperations } from "../../operations/browse.js";
 import { operations } from "../../operations/index.js";
 import { render } from "../layout.js";
 import { Badge, Card, count, Empty, Table, Time } from "../parts.js";
@@ -193,7 +192,7 @@ export function overviewPage(app: ConsoleApp): void {
   app.get("/", async (context) => {
     const { range = "24h" } = queryOf(context);
     const status = await ask(context, operations.status);
-    const activity = await ask(context, browseOperations.activity, { range });
+    const activity = await ask(context, operations.activity, { range });
     const ranges = (
       <nav class="tabs" aria-label="Period">
         {ACTIVITY_RANGES.map((each) => (

@@ -59,6 +59,7 @@ CREATE TABLE postern.audit (
   target text,
   detail bytea
 );
+CREATE INDEX audit_at ON postern.audit (at);
 CREATE INDEX audit_target ON postern.audit (target, at);
 
 CREATE TABLE postern.providers (

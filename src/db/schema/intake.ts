@@ -45,6 +45,7 @@ CREATE TABLE postern.events (
 );
 CREATE INDEX events_recipient ON postern.events (recipient, effective_at);
 CREATE INDEX events_message ON postern.events (message_id) WHERE message_id IS NOT NULL;
+CREATE INDEX events_by_operator ON postern.events (ingested_at) WHERE lane = 'operator';
 CREATE INDEX events_account ON postern.events (account) WHERE account IS NOT NULL;
 
 -- A corrected adapter read the payload of event_id as replaced_by. Null withdraws an earlier correction.

@@ -78,6 +78,7 @@ CREATE TABLE postern.transitions (
   PRIMARY KEY (message_id, seq)
 );
 CREATE INDEX transitions_provider_ref ON postern.transitions (provider_ref) WHERE provider_ref IS NOT NULL;
+CREATE INDEX transitions_by_operator ON postern.transitions (at) WHERE stage = 'operator';
 CREATE INDEX transitions_unsent ON postern.transitions (state, message_id)
   WHERE state IN ('blocked', 'failed', 'expired', 'cancelled');
 
