@@ -1,0 +1,52 @@
+// POSTERN_TEST_DATABASE=… npx tsx scripts/dump-schema.ts: writes test/dumps/vN.sql and what must be read back from it.
+// Run it once, when a schema version is released. Needs pg_dump.
+import { execFileSync } from "node:child_process";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { SCHEMA_VERSION } from "../src/db/migrate.js";
+import { createPostern } from "../src/index.js";
+import { dumpConfig, REPEATED, readBack } from "../test/dumps/contents.js";
+import { query } from "../test/support/database.js";
+import { signedRequest } from "../test/support/generic.js";
+import { receipt } from "../test/support/harness.js";
+
+const server = process.env.POSTERN_TEST_DATABASE;
+const url = Object.assign(new URL(server), { pathname: "postern_dump" }).href;
+await query(server, "CREATE DATABASE postern_dump");
+try {
+  const postern = await createPostern(dumpConfig(url));
+  const { id } = await postern.enqueue(REPEATED);
+  await postern.run();
+  const occurredAt = new Date().toISOString();
+  await postern.fetch(
+    signedRequest([
+      {
+        id: "e1",
+        kind: "bounce-permanent",
+        recipient: REPEATED.to,
+        messageId: id,
+        occurredAt,
+        diagnostic: "550 5.1.1",
+      },
+      { id: "e2", kind: "complaint", recipient: "bob@example.com", occurredAt },
+      "unreadable",
+    ]),
+  );
+  await postern.enqueue(receipt({ ref: "order:1" }));
+  await postern.suppress({ address: "cy@example.com", scope: "all", note: "asked by phone" });
+  await postern.lift({ address: "cy@example.com", reason: "manual", note: "asked again" });
+  await postern.pause({ stream: "reports", note: "month end" });
+  await postern.enqueue(receipt({ stream: "reports", to: "cy@example.com", ref: "order:1" }));
+  await postern.run();
+  await postern.checkpoint();
+  const expected = await readBack(postern);
+  await postern.stop();
+  const dump = execFileSync("pg_dump", ["--schema=postern", "--inserts", "--no-owner", "--no-privileges", url], {
+    encoding: "utf8",
+  });
+  mkdirSync("test/dumps", { recursive: true });
+  // Without psql's own commands and the comments, so that any client can run it.
+  writeFileSync(`test/dumps/v${SCHEMA_VERSION}.sql`, dump.replace(/^(\\.*|--.*|)\n/gm, ""));
+  writeFileSync(`test/dumps/v${SCHEMA_VERSION}.json`, `${JSON.stringify(expected, null, 2)}\n`);
+} finally {
+  await query(server, "DROP DATABASE postern_dump WITH (FORCE)");
+}
