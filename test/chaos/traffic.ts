@@ -96,7 +96,8 @@ export async function startTraffic(random, anyUrl) {
       };
       // Keeps a webhook in flight at all times, so that every fault meets one.
       const strangers = async () => {
-        while (more()) await Promise.all([post([happen("bounce-permanent", `stranger${events}@example.com`)]), sleep(20)]);
+        while (more())
+          await Promise.all([post([happen("bounce-permanent", `stranger${events}@example.com`)]), sleep(20)]);
       };
       await Promise.all([strangers(), strangers(), ...Array.from({ length: LANES }, lane)]);
     },
