@@ -1,5 +1,4 @@
 // Rebuild, verify and explain over a large history. Build first: the two commands run from dist.
-// Alone: npx tsx bench/evidence.ts postgres://localhost/an_empty_database 1000000
 import { execFile } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
@@ -147,9 +146,4 @@ export async function benchEvidence(databaseUrl: string, events: number): Promis
     rmSync(folder, { recursive: true, force: true });
     await postern.stop();
   }
-}
-
-if (process.argv[1] === fileURLToPath(import.meta.url)) {
-  const [url = "", events = "100000"] = process.argv.slice(2);
-  console.log(await benchEvidence(url, Number(events)));
 }

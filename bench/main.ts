@@ -6,12 +6,19 @@ import { startCluster } from "../test/support/cluster.js";
 import { check } from "./check.js";
 import { consolePages } from "./console.js";
 import { doors } from "./doors.js";
+import { benchEvidence } from "./evidence.js";
+import { benchImport } from "./import.js";
 import { batches, polling, webhooks } from "./intake.js";
 import { drain, enqueue, latency, reset } from "./outbox.js";
 import { soak } from "./soak.js";
+import { onStage } from "./support/stage.js";
+
+const ROWS = Number(process.env.BENCH_ROWS ?? 1_000_000);
+const onRows = (run) => (serverUrl) => onStage(serverUrl, async ({ url }) => console.log(await run(url, ROWS)));
 
 const USUAL = { webhooks, batches, polling, drain, enqueue };
-const SCENARIOS = { ...USUAL, latency, reset, check, doors, console: consolePages, soak };
+const LARGE = { check, console: consolePages, import: onRows(benchImport), evidence: onRows(benchEvidence), soak };
+const SCENARIOS = { ...USUAL, latency, reset, doors, ...LARGE };
 
 const asked = process.argv.slice(2);
 const names = asked.includes("all") ? Object.keys(SCENARIOS) : asked.length > 0 ? asked : Object.keys(USUAL);

@@ -5,7 +5,8 @@ import { cpSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync }
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 
-const named = (promise) => ["--testNamePattern", promise, "test/gate", "test/intake", "test/handoff", "test/input"];
+const PROMISE_TESTS = ["gate", "intake", "polling", "handoff", "input"].map((name) => `test/${name}`);
+const named = (promise) => ["--testNamePattern", promise, ...PROMISE_TESTS];
 const SIMULATION = ["test/simulation"];
 const CHAOS = ["test/chaos/replicas", "--testNamePattern", "directly"];
 

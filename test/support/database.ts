@@ -43,3 +43,8 @@ export async function emptyDatabase() {
   onTestFinished(releaseDatabases);
   return url;
 }
+
+/** Makes every write of a fact fail, until `DROP FUNCTION fail CASCADE`. */
+export const FAIL_INSERTS = `
+  CREATE FUNCTION fail() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE EXCEPTION 'disk failed'; END $$;
+  CREATE TRIGGER fail BEFORE INSERT ON postern.facts FOR EACH ROW EXECUTE FUNCTION fail()`;
