@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { post, rawPost, signedWebhook } from "./support/load.js";
 import { perSecond, sideBySide } from "./support/measure.js";
-import { fill, mailOf, onStage, range, SECRET, TOKEN } from "./support/stage.js";
+import { fill, mailOf, onStage, range, SECRET, sealAll, TOKEN } from "./support/stage.js";
 
 const EVENTS = 40_000;
 /** Sent first and not timed, so that both sides run compiled code on warm connections. */
@@ -59,13 +59,13 @@ const LANES = {
   },
 };
 
-async function measure(stage, lane, server, feed, ids, finished) {
+async function measure(stage, lane, server, feed, ids, finish?) {
   const events = ids.map((id, index) => eventOf(index, id));
   await LANES[lane === "single" ? lane : "batched"](server.url, events.slice(0, WARM_UP))();
-  await stage.until(finished);
+  await finish?.();
   await stage.pool.query("CHECKPOINT");
   const deliver = LANES[lane](server.url, events.slice(WARM_UP), feed);
-  return perSecond(EVENTS, () => deliver().then(() => stage.until(finished)));
+  return perSecond(EVENTS, () => deliver().then(finish));
 }
 
 /** Postern also joins each event to a message that it has sent, and is not done until all is sealed. */
@@ -76,14 +76,7 @@ const postern = (serverUrl, lane) => () =>
     await library.run({ for: "10m" });
     await stage.pool.query("VACUUM ANALYZE postern.messages, postern.outbox, postern.transitions");
     const feed = await feedServer(stage);
-    return measure(
-      stage,
-      lane,
-      await stage.serve(generic(feed.url)),
-      feed,
-      ids,
-      "NOT EXISTS (SELECT FROM postern.journal)",
-    );
+    return measure(stage, lane, await stage.serve(generic(feed.url)), feed, ids, () => sealAll(library, stage.pool));
   });
 
 const fastify = (serverUrl, lane) => () =>
@@ -96,7 +89,6 @@ const fastify = (serverUrl, lane) => () =>
       server,
       feed,
       range(WARM_UP + EVENTS).map(() => crypto.randomUUID()),
-      "true",
     );
   });
 

@@ -15,13 +15,23 @@ const ID_BYTES = 2;
 const IV_BYTES = 12;
 const TAG_BYTES = 16;
 
+let entropy = Buffer.of();
+let entropyUsed = 0;
+
+/** Drawn many at a time: one call for random bytes costs half as much as encrypting a short text. */
+function newIv(): Buffer {
+  if (entropyUsed === entropy.length) [entropy, entropyUsed] = [randomBytes(256 * IV_BYTES), 0];
+  entropyUsed += IV_BYTES;
+  return entropy.subarray(entropyUsed - IV_BYTES, entropyUsed);
+}
+
 /** AES-256-GCM. `context` is authenticated, so a value copied to another row does not open. */
 export function seal(
   key: KeyObject | Buffer,
   plain: Buffer,
   context: string,
   prefix: Buffer = Buffer.of(),
-  iv: Buffer = randomBytes(IV_BYTES),
+  iv: Buffer = newIv(),
 ): Buffer {
   const cipher = createCipheriv("aes-256-gcm", key, iv).setAAD(Buffer.from(context));
   return Buffer.concat([prefix, iv, cipher.update(plain), cipher.final(), cipher.getAuthTag()]);

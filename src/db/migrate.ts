@@ -5,9 +5,11 @@ import { basics } from "./schema/basics.js";
 import { evidence } from "./schema/evidence.js";
 import { gate } from "./schema/gate.js";
 import { guards } from "./schema/guards.js";
+import { ingest } from "./schema/ingest.js";
 import { intake } from "./schema/intake.js";
 import { ledger } from "./schema/ledger.js";
 import { LIST_TABLES, lists } from "./schema/lists.js";
+import { moves } from "./schema/moves.js";
 import { outbox } from "./schema/outbox.js";
 
 const versions = sql`
@@ -16,7 +18,7 @@ CREATE TABLE postern.migrations (version integer PRIMARY KEY, applied_at timesta
 
 /** In order. A released migration never changes, and each leaves the release before it able to run. */
 const MIGRATIONS: readonly Statement<never>[] = [
-  sql`${versions}${basics}${outbox}${intake}${gate}${ledger}${evidence}${lists}${guards}`,
+  sql`${versions}${basics}${outbox}${intake}${gate}${moves}${ingest}${ledger}${evidence}${lists}${guards}`,
 ];
 
 /** The tables that are not evidence, whose rows change. */

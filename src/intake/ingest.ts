@@ -1,11 +1,11 @@
 // The one way in for every event, whatever its lane.
 import type { Core } from "../core.js";
-import { type Queryable, queryOne } from "../db/queryable.js";
+import { type Queryable, queryOne, sql } from "../db/queryable.js";
 import { applyMoves, type Move } from "../outbox/moves.js";
-import { factOf, type NewFact } from "../policy/facts.js";
+import { factOf } from "../policy/facts.js";
 import { type Joined, joinMessages } from "./join.js";
 import { IDENTITY_LENGTH, type NewEvent, type NewQuarantine, type Prepared } from "./prepare.js";
-import { countStored, storeDeliveries } from "./store.js";
+import { Write } from "./store.js";
 
 export interface Ingested {
   stored: number;
@@ -37,55 +37,42 @@ function acceptedBy(event: NewEvent, { id, waiting }: Joined): Move | undefined 
   };
 }
 
-/** The rows of one write. */
-class Rows {
-  readonly payloads: object[] = [];
-  readonly bodies: Buffer[] = [];
-  readonly events: object[] = [];
-  readonly facts: NewFact[] = [];
-  readonly quarantine: object[] = [];
+/** What a group of deliveries adds to the evidence, and which messages it moves. */
+class Group {
+  readonly write = new Write();
   readonly moves: { n: number; move: Move }[] = [];
   /** Deliveries whose nonce an earlier one in this group has. */
   readonly repeats: number[] = [];
   readonly #nonces = new Set<string>();
   readonly #versions = new Map<string, string>();
-  #bodyBytes = 0;
 
-  add({ payload, origin, events, unreadable }: Prepared, n: number, joins: Map<NewEvent, Joined>): void {
+  add(n: number, delivery: Prepared, joins: Map<NewEvent, Joined>): void {
+    const { payload, events, unreadable } = delivery;
     if (payload?.nonce && this.#nonces.has(payload.nonce)) {
       this.repeats.push(n);
       return;
     }
-    if (payload) {
-      const { sealed, ...row } = payload;
-      if (row.nonce) this.#nonces.add(row.nonce);
-      this.payloads.push({ ...row, n, start: this.#bodyBytes + 1, length: sealed?.length });
-      if (sealed) this.bodies.push(sealed);
-      this.#bodyBytes += sealed?.length ?? 0;
-    }
-    for (const item of unreadable) this.quarantine.push({ ...item, n });
-    for (const event of events) this.#addEvent(event, n, origin ?? { digest: payload?.digest }, joins.get(event));
+    if (payload?.nonce) this.#nonces.add(payload.nonce);
+    if (payload) this.write.addPayload(n, payload);
+    for (const item of unreadable) this.write.addQuarantine(n, item);
+    for (const event of events) this.#addEvent(n, delivery, event, joins.get(event));
   }
 
-  #addEvent(event: NewEvent, n: number, source: Partial<Prepared["origin"]>, message: Joined | undefined): void {
+  #addEvent(n: number, delivery: Prepared, event: NewEvent, message: Joined | undefined): void {
     const identity = event.id.slice(0, IDENTITY_LENGTH);
     const firstVersion = this.#versions.get(identity) ?? event.id;
     this.#versions.set(identity, firstVersion);
-    this.events.push({
-      ...event,
-      n,
-      ...source,
-      messageId: message?.id ?? event.messageId,
-      conflict: firstVersion !== event.id,
-    });
+    this.write.addEvent(n, delivery, event, message?.id ?? event.messageId, firstVersion !== event.id);
     const fact = factOf(event, message ?? null);
-    if (fact) this.facts.push(fact);
+    if (fact) this.write.addFact(fact);
     const move = message && acceptedBy(event, message);
     if (move) this.moves.push({ n, move });
     const waiting = message ? undefined : awaitingJoin(event);
-    if (waiting) this.quarantine.push({ ...waiting, n });
+    if (waiting) this.write.addQuarantine(n, waiting);
   }
 }
+
+export const countStored = sql<{ count: number }>`SELECT count(*) FROM postern.events WHERE id = ANY ($1::uuid[])`;
 
 async function isRepeat(db: Queryable, { events }: Prepared): Promise<boolean> {
   const ids = [...new Set(events.map(({ id }) => id))];
@@ -98,16 +85,11 @@ export async function ingest(core: Core, db: Queryable, deliveries: readonly Pre
     db,
     deliveries.flatMap(({ events }) => events),
   );
-  const rows = new Rows();
-  for (const [n, delivery] of deliveries.entries()) rows.add(delivery, n, joins);
-  const written = await queryOne(db, storeDeliveries, [
-    JSON.stringify(rows.payloads),
-    Buffer.concat(rows.bodies),
-    ...[rows.events, rows.facts, rows.quarantine].map((each) => JSON.stringify(each)),
-    core.settings.policy.version,
-  ]);
-  const replayed = new Set([...rows.repeats, ...(written.replayed ?? [])]);
-  const moves = rows.moves.filter(({ n }) => !replayed.has(n)).map(({ move }) => move);
+  const group = new Group();
+  for (const [n, delivery] of deliveries.entries()) group.add(n, delivery, joins);
+  const written = await group.write.store(db, core.settings.policy.version);
+  const replayed = new Set([...group.repeats, ...(written.replayed ?? [])]);
+  const moves = group.moves.filter(({ n }) => !replayed.has(n)).map(({ move }) => move);
   if ((await applyMoves(core, db, moves)).size > 0) core.wake();
 
   // Each new row is credited to the first delivery that had it.

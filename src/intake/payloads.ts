@@ -3,13 +3,13 @@ import { z } from "zod";
 import type { Core } from "../core.js";
 import { keysetPages, NO_ID, upToWeight } from "../db/pages.js";
 import { sql } from "../db/queryable.js";
+import { versionsOf } from "../db/schema/ingest.js";
 import { PosternError } from "../errors.js";
 import { recordAudit } from "../evidence/audit.js";
 import { MB } from "../limits.js";
 import type { Lane } from "../policy/vocabulary.js";
 import { iso } from "../util/time.js";
 import { note } from "../util/validate.js";
-import { versionsOf } from "./store.js";
 
 export interface StoredPayload {
   receivedAt: number;

@@ -3,12 +3,12 @@ import { z } from "zod";
 import type { ConfiguredProvider } from "../config/resolve.js";
 import type { Core } from "../core.js";
 import { PosternError } from "../errors.js";
-import type { FeedProblem } from "../providers/contract.js";
+import type { FeedPage, FeedProblem, Reading } from "../providers/contract.js";
 import { backoffMs, MINUTE, pause, SECOND } from "../util/time.js";
 import { advanceCursor, cursorOf, type FeedLease, releaseLease, takeLease } from "./feed-lease.js";
 import { asFeedError, isFeedError, readFeedPage, type Source } from "./feed-page.js";
 import { ingestOne } from "./ingest.js";
-import { prepare } from "./prepare.js";
+import { type Prepared, prepare } from "./prepare.js";
 
 export const pollReport = z.object({
   provider: z.string(),
@@ -50,6 +50,12 @@ export const UNREADABLE_STREAK = 3;
 
 const leaseMs = ({ timeout }: ConfiguredProvider): number => timeout + 10 * SECOND;
 
+interface Fetched {
+  page: FeedPage & { readings: Reading[] };
+  prepared: Prepared;
+  askedAt: number;
+}
+
 class PollRun {
   readonly report: PollReport;
   readonly #core: Core;
@@ -58,6 +64,7 @@ class PollRun {
   readonly #startedAt: number;
   readonly #seen = { readable: 0, unreadable: 0 };
   #lease: FeedLease;
+  #ahead: Promise<Fetched> | undefined;
 
   constructor(core: Core, source: Source, lease: FeedLease, stopping: AbortSignal) {
     this.#core = core;
@@ -106,18 +113,39 @@ class PollRun {
     return backoffMs(this.#lease.failures + 1, Math.min(pollEvery, 5 * SECOND), longest);
   }
 
+  async #fetch(cursor: unknown): Promise<Fetched> {
+    const askedAt = this.#lease.now;
+    const page = await readFeedPage(this.#core, this.#source, cursor, askedAt, this.#stopping);
+    const { readings, body } = page;
+    const provider = this.#source.provider.name;
+    return { page, askedAt, prepared: prepare(this.#core, { provider, lane: "poll", readings, body }) };
+  }
+
+  /** The next page is fetched while this one commits, unless asking for it has to wait. */
+  async #nextPage(): Promise<Fetched> {
+    const fetching = this.#ahead ?? this.#fetch(cursorOf(this.#core, this.#lease));
+    this.#ahead = undefined;
+    const fetched = await fetching;
+    const { more, committed, pauseMs, cursor } = fetched.page;
+    if (more && !committed && !pauseMs && this.report.pages + 1 < PAGES_PER_RUN) {
+      // As the cursor would come back from storage.
+      this.#ahead = this.#fetch(cursor && JSON.parse(JSON.stringify(cursor)));
+      this.#ahead.catch(() => undefined);
+    }
+    return fetched;
+  }
+
   async #storeNextPage(): Promise<{ ended: boolean; pauseMs: number }> {
     const core = this.#core;
     const { provider } = this.#source;
     const lease = this.#lease;
-    const page = await readFeedPage(core, this.#source, cursorOf(core, lease), lease.now, this.#stopping);
-    const prepared = prepare(core, { provider: provider.name, lane: "poll", readings: page.readings, body: page.body });
+    const { page, prepared, askedAt } = await this.#nextPage();
     const unreadable = prepared.unreadable.filter(({ reason }) => reason === "unreadable").length;
     const readable = page.readings.length - prepared.unreadable.length;
     this.#seen.readable += readable;
     this.#seen.unreadable += unreadable;
     const newestAt = prepared.events.reduce((newest, { occurredAt }) => Math.max(newest, occurredAt ?? 0), 0);
-    const upTo = Math.min(page.upTo ?? lease.now, lease.now);
+    const upTo = Math.min(page.upTo ?? askedAt, askedAt);
     // A pass that an earlier run began says nothing about the time since, so another follows at once.
     const ended = !page.more && upTo >= this.#startedAt;
 
@@ -149,7 +177,8 @@ export async function pollFeed(
 ): Promise<PollReport | undefined> {
   const lease = await takeLease(core, source.provider.name, source.feed.name, leaseMs(source.provider), force);
   if (!lease) return undefined;
-  const run = new PollRun(core, source, lease, stopping);
+  const ended = new AbortController();
+  const run = new PollRun(core, source, lease, AbortSignal.any([stopping, ended.signal]));
   const { report } = run;
   try {
     const restMs = await run.read();
@@ -158,6 +187,9 @@ export async function pollFeed(
     // If this fails too, the lease runs out by itself.
     await releaseLease(core, lease, SECOND).catch(() => undefined);
     throw error;
+  } finally {
+    // A page that was asked for ahead has no use now.
+    ended.abort();
   }
   core.tally.add("duplicate-event", { provider: report.provider, reason: "poll" }, report.duplicates);
   if (report.problem) core.log.warn(report, "a poll failed");

@@ -1,4 +1,5 @@
 // Turns what a lane received into the rows that `ingest` stores: checked, hashed and encrypted.
+import { hash } from "node:crypto";
 import type { Core } from "../core.js";
 import { LIMITS } from "../limits.js";
 import { idInTag, providerRefOf } from "../outbox/tag.js";
@@ -86,10 +87,10 @@ export interface Prepared {
 /** The length of the part of an event's id that says which event it is. */
 export const IDENTITY_LENGTH = 24;
 
+/** The part of the keyed hash that is left out keys the version's. */
 function eventId(core: Core, identity: unknown[], fields: unknown[]): string {
-  const which = JSON.stringify(identity);
-  const version = core.keys.hash("event-version", which + JSON.stringify(fields));
-  return core.keys.hash("event", which).slice(0, IDENTITY_LENGTH) + version.slice(IDENTITY_LENGTH);
+  const which = core.keys.hash("event", JSON.stringify(identity));
+  return which.slice(0, IDENTITY_LENGTH) + hash("sha256", which + JSON.stringify(fields)).slice(0, 12);
 }
 
 /** Why an adapter's event cannot be stored. One that reached the database would fail its whole batch. */
@@ -103,6 +104,8 @@ export function flawIn(event: ProviderEvent, identity: string | undefined): stri
   return joinable ? undefined : "the recipient is missing or not an address";
 }
 
+const wholeMs = (time: number | undefined): number | null => (time === undefined ? null : Math.floor(time));
+
 function fromProvider(
   core: Core,
   provider: string,
@@ -114,16 +117,22 @@ function fromProvider(
   const claimed = (event.messageId ?? idInTag(core, event.tag))?.toLowerCase();
   const reason = reasonOf(event);
   const listed = event.list !== undefined;
-  const [occurredAt = null, expiresAt = null] = [event.occurredAt, event.expiresAt].map(
-    (time) => time && Math.floor(time),
-  );
+  const [occurredAt, expiresAt] = [wholeMs(event.occurredAt), wholeMs(event.expiresAt)];
   // With the provider's id at hand our tag adds nothing, and some lanes lack it.
   const fields = [kind, reason, listed, scope, occurredAt, expiresAt, providerId ? null : claimed];
   const id = eventId(core, [provider, event.id, identity], fields);
   const routine = kind === "delivered" || kind === "ignore";
   const detail: EventDetail = { address: identity, status, diagnostic: event.diagnostic?.slice(0, LIMITS.lineLength) };
   return {
-    ...{ id, kind, reason, listed, scope, occurredAt, expiresAt, provider, lane },
+    id,
+    kind,
+    reason,
+    listed,
+    scope,
+    occurredAt,
+    expiresAt,
+    provider,
+    lane,
     schemaVersion: EVENT_SCHEMA_VERSION,
     recipient: identity ? recipientKey(core, identity) : null,
     account: null,
@@ -149,9 +158,21 @@ function fromAction(core: Core, lane: Lane, action: Action): NewEvent {
   const recipient = action.recipient ?? (identity ? recipientKey(core, identity) : null);
   const id = eventId(core, [lane, action.id, recipient], [kind, reason, account, scope, occurredAt, expiresAt]);
   return {
-    ...{ id, kind, reason, recipient, account, scope, occurredAt, expiresAt, lane },
-    ...{ provider: null, listed: false, messageId: null, providerRef: null, tagged: false },
+    id,
+    kind,
+    reason,
+    listed: false,
+    scope,
+    occurredAt,
+    expiresAt,
+    provider: null,
+    lane,
     schemaVersion: EVENT_SCHEMA_VERSION,
+    recipient,
+    account,
+    messageId: null,
+    providerRef: null,
+    tagged: false,
     detail: core.keys.encryptJson({ address: identity, actor, note } satisfies EventDetail, id),
   };
 }

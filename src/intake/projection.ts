@@ -1,8 +1,10 @@
 // Computes the facts of stored events again: after a late join, for a correction, and in a rebuild.
 import { type Queryable, sql } from "../db/queryable.js";
+import { records } from "../db/records.js";
+import { insertFacts } from "../db/schema/ingest.js";
 import { type EventRecord, factOf, type NewFact } from "../policy/facts.js";
 import { type Clues, joinMessages } from "./join.js";
-import { factRecord, insertFacts } from "./store.js";
+import { factRow } from "./store.js";
 
 export type StoredEvent = EventRecord & Clues;
 
@@ -33,7 +35,7 @@ const selectEvents = sql<Projected>`
 const selectAwaitingJoin = sql`
   SELECT FROM postern.quarantine WHERE id = $1 AND resolved_at IS NULL AND retry_at IS NOT NULL`;
 const deleteFacts = sql`DELETE FROM postern.facts WHERE event_id = ANY ($1::uuid[])`;
-const writeFacts = sql`${insertFacts} FROM json_to_recordset($1) AS ${factRecord} JOIN postern.events e ON e.id = f."eventId"`;
+const writeFacts = sql`${insertFacts} FROM unnest($1::postern.new_fact[]) f JOIN postern.events e ON e.id = f.event_id`;
 
 export interface Drift {
   event: Projected;
@@ -73,7 +75,7 @@ export async function reproject(tx: Queryable, eventIds: readonly string[]): Pro
   if (eventIds.length === 0) return;
   await tx.query(deleteFacts, [eventIds]);
   const missing = await findDrift(tx, await tx.query(selectEvents, [eventIds]));
-  await tx.query(writeFacts, [JSON.stringify(missing.flatMap(({ due }) => due ?? []))]);
+  await tx.query(writeFacts, [records(missing.flatMap(({ due }) => due ?? []).map(factRow))]);
 }
 
 /** Replaces the facts of those events that can be joined now, and returns their ids. Call in a transaction. */

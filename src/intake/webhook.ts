@@ -1,4 +1,5 @@
 // The webhook lane: authenticate, read, and store together with whatever else arrived meanwhile.
+import { setImmediate } from "node:timers/promises";
 import type { ConfiguredProvider } from "../config/resolve.js";
 import type { Core } from "../core.js";
 import { PosternError } from "../errors.js";
@@ -19,6 +20,7 @@ const GROUP_WEIGHT = 4000;
 export class WebhookLane {
   readonly #core: Core;
   readonly #commits: Batcher<Prepared, Ingested>;
+  #turn: Promise<void> | undefined;
   #waiting = 0;
   #waitingBytes = 0;
 
@@ -34,6 +36,11 @@ export class WebhookLane {
 
   /** Resolves once the bytes and events are on disk. */
   async receive(provider: ConfiguredProvider, request: WebhookRequest): Promise<Receipt> {
+    // Requests that arrive together then take each step in a row, on warm caches.
+    this.#turn ??= setImmediate().then(() => {
+      this.#turn = undefined;
+    });
+    await this.#turn;
     const receipt = await this.#receive(provider, request);
     const { tally } = this.#core;
     if (receipt.status === "stored")

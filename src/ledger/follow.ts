@@ -6,7 +6,8 @@ import { type NewEntry, sealEntries, selectHead } from "./seal.js";
 const RECORDS_PER_STEP = 5000;
 
 export const takeLedgerTurn = sql`
-  SELECT pg_advisory_xact_lock(hashtext('postern.ledger')), set_config('enable_seqscan', 'off', true)`;
+  SELECT pg_advisory_xact_lock(hashtext('postern.ledger')), set_config('enable_seqscan', 'off', true),
+         set_config('enable_bitmapscan', 'off', true)`;
 
 const moveNotes = sql<NewEntry>`
   WITH taken AS (

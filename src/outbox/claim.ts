@@ -2,6 +2,7 @@
 import type { ConfiguredProvider, Stream } from "../config/resolve.js";
 import type { Core } from "../core.js";
 import { type Queryable, queryOne, sql } from "../db/queryable.js";
+import { mayHaveFacts } from "../db/schema/gate.js";
 import { KB } from "../limits.js";
 import { identityOf, type Mailbox } from "../policy/address.js";
 import type { Fact } from "../policy/facts.js";
@@ -65,7 +66,8 @@ const lockDue = sql<Due>`
   SELECT o.id, o.attempt, o.provider, o.stream, o.recipient, o.domain, m.account, m.address,
          m.created_at AS "createdAt", o.expires_at AS "expiresAt", o.doubt_since AS "doubtSince",
          m.content_id AS "contentId", m.content_row AS "contentRow", o.content_bytes AS "contentBytes",
-         postern.facts_for(o.recipient, o.domain, m.account) AS facts,
+         CASE WHEN ${mayHaveFacts(sql`o.recipient`, sql`o.domain`, sql`m.account`)}
+              THEN postern.facts_for(o.recipient, o.domain, m.account) END AS facts,
          (SELECT body FROM postern.contents WHERE id = m.content_row AND o.content_bytes <= $3) AS content,
          CASE WHEN m.account IS NOT NULL AND o.priority > 0 AND o.doubt_since IS NULL THEN (${addressChangeFor}) END AS "addressChange"
     FROM (SELECT due.* FROM generate_series(0, 2) AS rank, LATERAL (

@@ -8,13 +8,15 @@ import { safeDescription } from "../log.js";
 import type { SendResult } from "../providers/contract.js";
 import { Batcher } from "../util/batcher.js";
 import { backoffMs, pause, SECOND } from "../util/time.js";
-import { type Claim, claim } from "./claim.js";
+import { type Claim, claim, type Room } from "./claim.js";
 import { type Deadline, handOff } from "./handoff.js";
 import { type Settlement, settle } from "./settle.js";
 import { LEASE_MS } from "./steps.js";
 
 const CONTENT_IN_FLIGHT_BYTES = 64 * MB;
 const GROUP_SIZE = 1000;
+/** Smaller claims would spend their time on round trips. */
+const SMALLEST_HALF = 64;
 const RENEW_EVERY_MS = LEASE_MS / 3;
 /** After the deadline, an adapter has this long to say how far it got. */
 const GRACE_MS = SECOND;
@@ -37,10 +39,14 @@ export class Dispatcher {
   readonly #provider: ConfiguredProvider;
   readonly #stopping: AbortSignal;
   readonly #inFlight = new Set<Claim>();
+  /** The room that each claim under way may fill. */
+  readonly #claiming = new Set<Room>();
   readonly #results: Batcher<Settlement, never>;
   #bytesInFlight = 0;
   #onChange: (() => void) | undefined;
   #wanted = false;
+  /** The last claim left mail in the queue. */
+  #backlog = false;
 
   constructor(core: Core, provider: ConfiguredProvider, stopping: AbortSignal) {
     this.#core = core;
@@ -63,15 +69,21 @@ export class Dispatcher {
   /** Ends when nothing is due or stopping was asked for, and every hand-off is recorded. */
   async drain(): Promise<void> {
     const renewing = setInterval(() => void this.#renew(), RENEW_EVERY_MS);
-    const mayClaim = (): boolean => this.#wanted && !this.#stopping.aborted;
+    const mayClaim = (): boolean => (this.#wanted || this.#backlog) && !this.#stopping.aborted;
     let failure: unknown;
-    while (mayClaim() || this.#inFlight.size > 0) {
-      const messages = this.#provider.concurrency - this.#inFlight.size;
-      const bytes = CONTENT_IN_FLIGHT_BYTES - this.#bytesInFlight;
-      if (mayClaim() && messages > 0 && bytes > 0) {
-        await this.#claim(Math.min(messages, GROUP_SIZE), bytes).catch((error) => {
-          failure = error;
-        });
+    while (mayClaim() || this.#claiming.size > 0 || this.#inFlight.size > 0) {
+      const room = mayClaim() ? this.#room() : undefined;
+      if (room) {
+        this.#claiming.add(room);
+        void this.#claim(room)
+          .catch((error) => {
+            failure = error;
+            this.#backlog = false;
+          })
+          .finally(() => {
+            this.#claiming.delete(room);
+            this.#onChange?.();
+          });
       } else {
         await new Promise<void>((resolve) => {
           this.#onChange = resolve;
@@ -82,15 +94,28 @@ export class Dispatcher {
     if (failure) throw failure;
   }
 
-  async #claim(messages: number, bytes: number): Promise<void> {
+  /** A backlog is taken in two halves at once, so that the database works on one while this process works on the other. */
+  #room(): Room | undefined {
+    const { concurrency } = this.#provider;
+    const half = Math.min(Math.max(Math.floor(concurrency / 2), SMALLEST_HALF), GROUP_SIZE);
+    const [other] = this.#claiming;
+    const messages = Math.min(half, concurrency - this.#inFlight.size - (other?.messages ?? 0));
+    const bytes = Math.min(
+      CONTENT_IN_FLIGHT_BYTES / 2,
+      CONTENT_IN_FLIGHT_BYTES - this.#bytesInFlight - (other?.bytes ?? 0),
+    );
+    const isWorthIt = other ? this.#backlog && this.#claiming.size === 1 && messages === half : messages > 0;
+    return isWorthIt && bytes > 0 ? { messages, bytes } : undefined;
+  }
+
+  async #claim(room: Room): Promise<void> {
     this.#wanted = false;
     const age = stopwatch(this.#core);
-    const { claims, againInMs } = await claim(this.#core, this.#provider, { messages, bytes });
+    const { claims, againInMs } = await claim(this.#core, this.#provider, room);
+    this.#backlog = againInMs === 0;
     if (claims.length > 0) void this.#handOffAll(claims, () => age() < LEASE_MS - RENEW_EVERY_MS);
-    if (againInMs === undefined) return;
     // After a wait for the rate limit, the next pulse says whether anything is still due.
-    if (againInMs > 0) await pause(Math.min(againInMs, SECOND), this.#stopping);
-    else this.#wanted = true;
+    if (againInMs) await pause(Math.min(againInMs, SECOND), this.#stopping);
   }
 
   async #handOffAll(claims: Claim[], mayStart: () => boolean): Promise<void> {

@@ -1,6 +1,7 @@
 // Every change of a message's state goes through `applyMoves`.
 import type { Core } from "../core.js";
 import { type Queryable, sql } from "../db/queryable.js";
+import { type Field, records } from "../db/records.js";
 import type { MessageState } from "../policy/vocabulary.js";
 import { providerRefOf } from "./tag.js";
 
@@ -41,57 +42,22 @@ export interface Move extends Destination {
   stage: "enqueue" | "claim" | "handoff" | "upkeep" | "event" | "operator";
 }
 
-const isAsSeen = sql`o.id = ANY ((SELECT $2::text::uuid[])::uuid[]) AND o.id = m.id AND o.attempt = m.attempt AND strpos(m."from", o.state) > 0`;
+const move = sql<{ id: string }>`SELECT id::text FROM postern.apply_moves($1::text::postern.move[]) AS id`;
 
-/**
- * Invariant: a move applies only to the attempt and state that its author saw. Every claim raises `attempt`, so a
- * worker that was replaced matches no row. A move and its evidence commit together.
- */
-const move = sql<{ id: string }>`
-  WITH m AS MATERIALIZED (
-    SELECT *, state IN ('ready', 'held', 'sending', 'unknown') AS waits
-      FROM json_to_recordset($1::text::json) AS m(id uuid, attempt integer, "from" text, stage text, state text, reason text,
-             provider text, "nextProvider" text, "delayMs" float8, "inDoubt" boolean, policy text, "eventId" uuid,
-             "providerRef" uuid, detail text)),
-  waiting AS (
-    UPDATE postern.outbox o
-       SET state = m.state, reason = m.reason, provider = coalesce(m."nextProvider", o.provider),
-           attempt = o.attempt + (m.state = 'sending')::integer,
-           due_at = least(coalesce(postern.now() + trunc(m."delayMs") * interval '1 millisecond', o.due_at),
-                          CASE WHEN m.state = 'ready' THEN o.expires_at END),
-           doubt_since = CASE WHEN m."inDoubt" THEN coalesce(o.doubt_since, (
-             SELECT max(at) FROM postern.transitions WHERE message_id = o.id AND state = 'sending'), (
-             SELECT created_at FROM postern.messages WHERE id = o.id)) END
-      FROM m WHERE m.waits AND ${isAsSeen} RETURNING m.*, o.stream, o.priority),
-  ended AS (DELETE FROM postern.outbox o USING m WHERE NOT m.waits AND ${isAsSeen} RETURNING m.*, o.stream, o.priority),
-  -- A reset link is a credential, and is kept no longer than it may be sent.
-  wiped AS (DELETE FROM postern.contents WHERE id = ANY (ARRAY(SELECT id FROM ended WHERE priority = 0))),
-  -- Events that came before their message could be found can be joined now.
-  rejoin AS (
-    UPDATE postern.quarantine SET retry_at = postern.now() WHERE id = ANY (ARRAY(
-      SELECT id FROM postern.quarantine
-       WHERE resolved_at IS NULL AND (message_id = ANY (ARRAY(SELECT id FROM ended))
-          OR provider_ref = ANY (ARRAY(SELECT "providerRef" FROM ended)))
-         FOR UPDATE SKIP LOCKED)))
-  INSERT INTO postern.transitions
-    (message_id, attempt, stage, state, stream, reason, provider, policy, event_id, provider_ref, detail)
-  SELECT id, attempt + (state = 'sending')::integer, stage, state, stream, reason, provider, policy, "eventId", "providerRef",
-         decode(detail, 'base64')
-    FROM (SELECT * FROM waiting UNION ALL SELECT * FROM ended) moved
-  RETURNING message_id::text AS id`;
+function rowOf(core: Core, move: Move): Field[] {
+  const { message, from, stage, state, reason, nextProvider, delayMs, inDoubt, policy, eventId, detail } = move;
+  const { id, attempt, provider } = message;
+  const providerRef = detail?.providerId ? providerRefOf(core, provider, detail.providerId) : move.providerRef;
+  // biome-ignore format: as the type lists them
+  return [
+    id, attempt, from.join("/"), stage, state, reason, provider, nextProvider,
+    delayMs, inDoubt, policy, eventId, providerRef, detail && core.keys.encryptJson(detail, id),
+  ];
+}
 
-/** Returns the ids of the messages that moved. */
+/** Returns the ids of the messages that moved: those that were still as their move's author saw them. */
 export async function applyMoves(core: Core, db: Queryable, moves: readonly Move[]): Promise<Set<string>> {
   if (moves.length === 0) return new Set();
-  const rows = moves.map(({ message: { id, attempt, provider }, from, detail, providerRef, ...destination }) => ({
-    ...destination,
-    id,
-    attempt,
-    provider,
-    from: from.join(),
-    providerRef: detail?.providerId ? providerRefOf(core, provider, detail.providerId) : providerRef,
-    detail: detail && core.keys.encryptJson(detail, id),
-  }));
-  const moved = await db.query(move, [JSON.stringify(rows), `{${rows.map(({ id }) => id).join()}}`]);
+  const moved = await db.query(move, [records(moves.map((each) => rowOf(core, each)))]);
   return new Set(moved.map(({ id }) => id));
 }

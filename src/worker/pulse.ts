@@ -18,6 +18,8 @@ export interface Pulse {
   expiry: number | null;
   quarantine: number | null;
   journal: number | null;
+  /** How many records the oldest notes of the journal name. */
+  noted: number | null;
   ledgerEnd: number;
   jobs: Record<string, { dueAt: number; idleAt: number | null }> | null;
 }
@@ -36,6 +38,7 @@ const selectPulse = sql<Pulse>`
     (SELECT min(expires_at) FROM postern.outbox WHERE state IN ('held', 'unknown')) AS expiry,
     (SELECT min(retry_at) FROM postern.quarantine WHERE resolved_at IS NULL) AS quarantine,
     (SELECT at FROM postern.journal ORDER BY id LIMIT 1) AS journal,
+    (SELECT sum(size) FROM (SELECT size FROM postern.journal ORDER BY id LIMIT 100) oldest) AS noted,
     (SELECT coalesce(max(seq), 0) FROM postern.ledger) AS "ledgerEnd",
     (SELECT json_object_agg(name, json_build_object('dueAt', postern.ms(due_at), 'idleAt', state->'idleAt')) FROM postern.jobs) AS jobs`;
 

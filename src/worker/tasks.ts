@@ -27,6 +27,7 @@ export interface Task {
 }
 
 const FOLLOW_AFTER_MS = SECOND;
+const FOLLOW_AT_RECORDS = 2000;
 const PROBE_SPACING_MS = 5 * SECOND;
 /** During a deploy, another release may still be serving a provider that this one lacks. */
 const ORPHAN_AFTER_MS = MINUTE;
@@ -71,7 +72,7 @@ export function outboxTasks(core: Core, pulse: Pulse, stopping: AbortSignal): Ta
 
 const JOBS: Job[] = [watchReputation, announceAlerts, tidy, pruneJob];
 
-/** With `eager`, the journal is followed at once. Otherwise notes gather for a moment, and share an entry. */
+/** With `eager`, the journal is followed at once. Otherwise a few notes gather for a moment, and share an entry. */
 export function upkeepTasks(core: Core, pulse: Pulse, eager: boolean, stopping: AbortSignal): Task[] {
   const changes = postChanges(pulse.ledgerEnd);
   const hasNews = core.settings.notify.changes && pulse.jobs?.[changes.name]?.idleAt !== pulse.ledgerEnd;
@@ -79,7 +80,7 @@ export function upkeepTasks(core: Core, pulse: Pulse, eager: boolean, stopping: 
     { name: "quarantine", dueAt: pulse.quarantine, run: () => retryQuarantine(core) },
     {
       name: "ledger",
-      dueAt: pulse.journal && pulse.journal + (eager ? 0 : FOLLOW_AFTER_MS),
+      dueAt: pulse.journal && pulse.journal + (eager || (pulse.noted ?? 0) >= FOLLOW_AT_RECORDS ? 0 : FOLLOW_AFTER_MS),
       run: () => followJournal(core),
     },
     ...[...JOBS, ...(hasNews ? [changes] : [])].map((job) => ({

@@ -9,6 +9,124 @@ SET xmloption = content;
 SET client_min_messages = warning;
 SET row_security = off;
 CREATE SCHEMA postern;
+CREATE TYPE postern.clue AS (
+	message_id uuid,
+	provider_ref uuid,
+	recipient uuid
+);
+CREATE TYPE postern.move AS (
+	id uuid,
+	attempt integer,
+	from_states text,
+	stage text,
+	state text,
+	reason text,
+	provider text,
+	next_provider text,
+	delay_ms double precision,
+	in_doubt boolean,
+	policy text,
+	event_id uuid,
+	provider_ref uuid,
+	detail text
+);
+CREATE TYPE postern.new_event AS (
+	n integer,
+	id uuid,
+	recipient uuid,
+	message_id uuid,
+	provider_ref uuid,
+	digest uuid,
+	occurred_ms bigint,
+	received_ms bigint,
+	expires_ms bigint,
+	schema_version smallint,
+	listed boolean,
+	conflict boolean,
+	kind text,
+	lane text,
+	provider text,
+	account text,
+	reason text,
+	scope text,
+	detail text
+);
+CREATE TYPE postern.new_fact AS (
+	event_id uuid,
+	recipient uuid,
+	message_id uuid,
+	expires_ms bigint,
+	lift boolean,
+	listed boolean,
+	reason text,
+	account text,
+	scope text,
+	stream text,
+	provider text
+);
+CREATE TYPE postern.new_payload AS (
+	n integer,
+	provider text,
+	lane text,
+	digest uuid,
+	nonce uuid,
+	start integer,
+	length integer
+);
+CREATE TYPE postern.new_quarantine AS (
+	n integer,
+	id uuid,
+	event_id uuid,
+	message_id uuid,
+	provider_ref uuid,
+	reason text,
+	provider text,
+	lane text,
+	problem text,
+	item text
+);
+CREATE FUNCTION postern.apply_moves(p_moves postern.move[]) RETURNS SETOF uuid
+    LANGUAGE plpgsql
+    SET plan_cache_mode TO 'force_generic_plan'
+    SET jit TO 'off'
+    SET enable_seqscan TO 'off'
+    SET enable_bitmapscan TO 'off'
+    SET enable_nestloop TO 'off'
+    AS $$
+BEGIN
+  RETURN QUERY
+  WITH m AS MATERIALIZED (SELECT *, state IN ('ready', 'held', 'sending', 'unknown') AS waits FROM unnest(p_moves)),
+  waiting AS (
+    UPDATE postern.outbox o
+       SET state = m.state, reason = m.reason, provider = coalesce(m.next_provider, o.provider),
+           attempt = o.attempt + (m.state = 'sending')::integer,
+           due_at = least(coalesce(postern.now() + trunc(m.delay_ms) * interval '1 millisecond', o.due_at),
+                          CASE WHEN m.state = 'ready' THEN o.expires_at END),
+           doubt_since = CASE WHEN m.in_doubt THEN coalesce(o.doubt_since, (
+             SELECT max(at) FROM postern.transitions WHERE message_id = o.id AND state = 'sending'), (
+             SELECT created_at FROM postern.messages WHERE id = o.id)) END
+      FROM m WHERE o.id = ANY (ARRAY(SELECT id FROM m WHERE waits)) AND m.waits AND o.id = m.id AND o.attempt = m.attempt AND strpos(m.from_states, o.state) > 0
+    RETURNING m.*, o.stream, o.priority),
+  ended AS (
+    DELETE FROM postern.outbox o USING m WHERE o.id = ANY (ARRAY(SELECT id FROM m WHERE NOT waits)) AND NOT m.waits AND o.id = m.id AND o.attempt = m.attempt AND strpos(m.from_states, o.state) > 0
+    RETURNING m.*, o.stream, o.priority),
+  -- A reset link is a credential, and is kept no longer than it may be sent.
+  wiped AS (DELETE FROM postern.contents WHERE id = ANY (ARRAY(SELECT id FROM ended WHERE priority = 0))),
+  -- Events that came before their message could be found can be joined now.
+  rejoin AS (
+    UPDATE postern.quarantine SET retry_at = postern.now() WHERE id = ANY (ARRAY(
+      SELECT id FROM postern.quarantine WHERE resolved_at IS NULL AND id = ANY (ARRAY(
+        SELECT id FROM postern.quarantine WHERE resolved_at IS NULL AND message_id = ANY (ARRAY(SELECT id FROM ended))
+        UNION ALL
+        SELECT id FROM postern.quarantine WHERE resolved_at IS NULL AND provider_ref = ANY (ARRAY(SELECT provider_ref FROM ended))))
+         FOR UPDATE SKIP LOCKED)))
+  INSERT INTO postern.transitions
+    (message_id, attempt, stage, state, stream, reason, provider, policy, event_id, provider_ref, detail)
+  SELECT id, attempt + (state = 'sending')::integer, stage, state, stream, reason, provider, policy, event_id, provider_ref,
+         decode(detail, 'base64')
+    FROM (SELECT * FROM waiting UNION ALL SELECT * FROM ended) moved
+  RETURNING message_id;
+END $$;
 CREATE FUNCTION postern.at(ms bigint) RETURNS timestamp with time zone
     LANGUAGE sql IMMUTABLE
     RETURN to_timestamp(((ms)::double precision / (1000.0)::double precision));
@@ -123,11 +241,10 @@ CREATE FUNCTION postern.facts_for(p_recipient uuid, p_domain uuid, p_account tex
     SET plan_cache_mode TO 'force_generic_plan'
     AS $$
 BEGIN
-  IF NOT EXISTS (SELECT FROM postern.facts WHERE recipient IN (p_recipient, p_domain))
-     AND (p_account IS NULL OR NOT (EXISTS (SELECT FROM postern.facts WHERE account = p_account)
-                                    OR EXISTS (SELECT FROM postern.address_changes WHERE account = p_account))) THEN
-    RETURN NULL;
-  END IF;
+  IF NOT 
+  (EXISTS (SELECT FROM postern.facts WHERE recipient IN (p_recipient, p_domain) OFFSET 0)
+   OR EXISTS (SELECT FROM postern.facts WHERE account = p_account OFFSET 0)
+   OR EXISTS (SELECT FROM postern.address_changes WHERE account = p_account OFFSET 0)) THEN RETURN NULL; END IF;
   RETURN (
     WITH own AS (
       SELECT * FROM postern.facts WHERE recipient IN (p_recipient, p_domain) OR account = p_account
@@ -161,6 +278,28 @@ BEGIN
               AND (SELECT replaced_by FROM postern.corrections WHERE event_id = d.id ORDER BY at DESC, id DESC LIMIT 1) IS NULL)
          LIMIT 1) strike ON true);
 END $$;
+CREATE FUNCTION postern.find_messages(p_clues postern.clue[]) RETURNS TABLE(n bigint, id uuid, recipient uuid, account text, stream text, waiting json)
+    LANGUAGE plpgsql STABLE
+    SET plan_cache_mode TO 'force_generic_plan'
+    SET jit TO 'off'
+    SET enable_seqscan TO 'off'
+    SET enable_bitmapscan TO 'off'
+    SET enable_nestloop TO 'off'
+    AS $$
+#variable_conflict use_column
+BEGIN
+  RETURN QUERY
+  SELECT clue.ordinality, m.*,
+         (SELECT json_build_object('state', state, 'attempt', attempt, 'provider', provider, 'inDoubt', doubt_since IS NOT NULL)
+            FROM postern.outbox WHERE id = m.id)
+    FROM unnest(p_clues) WITH ORDINALITY AS clue, LATERAL (
+      (SELECT id, recipient, account, stream FROM postern.messages WHERE id = clue.message_id)
+      UNION ALL
+      (SELECT sent.* FROM postern.transitions t,
+              LATERAL (SELECT id, recipient, account, stream FROM postern.messages WHERE id = t.message_id LIMIT 1) sent
+        WHERE t.provider_ref = clue.provider_ref ORDER BY sent.recipient = clue.recipient DESC, sent.id LIMIT 1)
+      LIMIT 1) m;
+END $$;
 CREATE FUNCTION postern.ms(at timestamp with time zone) RETURNS bigint
     LANGUAGE sql STABLE
     RETURN ((date_part('epoch'::text, at) * (1000)::double precision))::bigint;
@@ -179,7 +318,7 @@ BEGIN
 END $$;
 CREATE FUNCTION postern.now() RETURNS timestamp with time zone
     LANGUAGE sql STABLE
-    RETURN date_trunc('milliseconds'::text, statement_timestamp());
+    RETURN date_bin('00:00:00.001'::interval, statement_timestamp(), '1970-01-01 00:00:00+00'::timestamp with time zone);
 CREATE FUNCTION postern.prepare_transaction() RETURNS void
     LANGUAGE plpgsql
     AS $$
@@ -228,6 +367,63 @@ BEGIN
   IF current_setting('postern.amending', true) = 'on' THEN RETURN NULL; END IF;
   RAISE EXCEPTION 'postern.% is evidence and is append-only: % is refused', TG_TABLE_NAME, TG_OP
     USING ERRCODE = 'restrict_violation', HINT = 'To end a suppression, run "postern lift".';
+END $$;
+CREATE FUNCTION postern.store_deliveries(p_payloads postern.new_payload[], p_bodies bytea, p_events postern.new_event[], p_facts postern.new_fact[], p_quarantine postern.new_quarantine[], p_policy text, OUT stored json) RETURNS json
+    LANGUAGE plpgsql
+    SET plan_cache_mode TO 'force_generic_plan'
+    SET jit TO 'off'
+    SET enable_seqscan TO 'off'
+    SET enable_bitmapscan TO 'off'
+    SET enable_nestloop TO 'off'
+    AS $$
+BEGIN
+  WITH payload AS MATERIALIZED (SELECT * FROM unnest(p_payloads)),
+  vouched AS (
+    INSERT INTO postern.payloads (received_at, digest, nonce, provider, lane, body)
+    SELECT postern.now(), digest, nonce, provider, lane, substring(p_bodies FROM start FOR length)
+      FROM payload WHERE nonce IS NOT NULL ORDER BY nonce
+    ON CONFLICT DO NOTHING RETURNING nonce),
+  replayed AS MATERIALIZED (SELECT n FROM payload WHERE nonce IS NOT NULL AND nonce NOT IN (SELECT nonce FROM vouched)),
+  new_events AS (
+    INSERT INTO postern.events
+      (id, recipient, message_id, provider_ref, payload_digest, occurred_at, ingested_at, effective_at, expires_at,
+       schema_version, listed, conflict, kind, lane, provider, account, reason, scope, policy, detail)
+    SELECT id, recipient, message_id, provider_ref, digest, postern.at(occurred_ms), (SELECT postern.now()),
+           least(postern.at(occurred_ms), postern.at(received_ms), (SELECT postern.now())), postern.at(expires_ms),
+           schema_version, listed,
+           conflict OR (SELECT true FROM postern.events other
+                         WHERE 
+  other.id BETWEEN (left(e.id::text, 24) || '000000000000')::uuid AND (left(e.id::text, 24) || 'ffffffffffff')::uuid AND other.id <> e.id ORDER BY other.id LIMIT 1) IS NOT NULL,
+           kind, lane, provider, account, reason, scope, p_policy, decode(detail, 'base64')
+      FROM unnest(p_events) e WHERE n NOT IN (SELECT n FROM replayed) ORDER BY id, message_id
+    ON CONFLICT DO NOTHING RETURNING id, effective_at, payload_digest),
+  new_facts AS (
+    
+  INSERT INTO postern.facts
+    (event_id, recipient, message_id, effective_at, expires_at, lift, listed, reason, account, scope, stream, provider)
+  SELECT DISTINCT ON (f.event_id) f.event_id, f.recipient, f.message_id, e.effective_at, postern.at(f.expires_ms),
+         f.lift, f.listed, f.reason, f.account, f.scope, f.stream, f.provider FROM unnest(p_facts) f JOIN new_events e ON e.id = f.event_id ORDER BY f.event_id, f.message_id),
+  new_quarantine AS (
+    INSERT INTO postern.quarantine
+      (id, event_id, message_id, provider_ref, first_seen_at, retry_at, reason, provider, lane, problem, item)
+    SELECT id, event_id, message_id, provider_ref, postern.now(), postern.now() + interval '1 second', reason, provider,
+           lane, problem, decode(item, 'base64')
+      FROM unnest(p_quarantine)
+     WHERE n NOT IN (SELECT n FROM replayed) AND (event_id IS NULL OR event_id IN (SELECT id FROM new_events))
+     ORDER BY id
+    ON CONFLICT DO NOTHING RETURNING id, event_id),
+  -- Polls read the same pages again and again, so a page is kept only if it brought something new.
+  kept AS (
+    INSERT INTO postern.payloads (received_at, digest, provider, lane, body)
+    SELECT (SELECT postern.now()), digest, provider, lane, substring(p_bodies FROM start FOR length) FROM payload
+     WHERE nonce IS NULL
+       AND (lane <> 'poll' OR digest IN (SELECT payload_digest FROM new_events) OR EXISTS (SELECT FROM new_quarantine))
+     ORDER BY digest
+    ON CONFLICT DO NOTHING)
+  SELECT json_build_object(
+           'events', (SELECT json_agg(id) FROM new_events),
+           'quarantined', (SELECT json_agg(id) FROM new_quarantine WHERE event_id IS NULL),
+           'replayed', (SELECT json_agg(n) FROM replayed)) INTO stored;
 END $$;
 SET default_tablespace = '';
 SET default_table_access_method = heap;
@@ -609,96 +805,94 @@ CREATE TABLE postern.watermarks (
     occurred_at timestamp with time zone,
     ingested_at timestamp with time zone NOT NULL
 );
-INSERT INTO postern.audit VALUES ('01a2d793-327b-7e9a-8d3a-acd188650549', '2027-01-02 18:04:37.883+00', 'library', 'pause', 'reports', '\x00029d83f90680ac3d394470cdaf221214cd2f09652195422e64f103c7e4ed0e0a049082d66a130f027421c5f3187a914c63');
-INSERT INTO postern.audit VALUES ('01a2d793-32c7-7798-aeae-88239d0caad5', '2027-01-02 18:04:37.959+00', 'library', 'read-content', '01a2d793-3283-7b45-9258-be232b5eccaa', '\x0002e7af725fddd007b62025e84bee7b4a0501f7e657c50d3006de688f1102ae');
-INSERT INTO postern.contents VALUES ('01a2d793-315f-7c0a-b395-c8bf7be676c1', '\x00025a9ff764944d13267842e38603e0bd883d471a51445f6051830e69684bf817b42e3b0b5c74e7c50575d605e97f8aa06654be5336dcad1cb1c0d789200736ab22d54fe37ba1c55586576d136baca71beef09cad83182095077f4292d0794f9d41f248981233c3f276dbc7071c1ac31cee1735ba1462cd9fc315b75176c11081d6fad3a5b0c92471a65a1efab8499b31905ed2a025fcd10838034e9d18f4193f1bc6b9f0ad358ae88bf5f5b841787866343f70f02d0c7884ad3ee8');
-INSERT INTO postern.contents VALUES ('01a2d793-3250-71cb-829f-224998ac0350', '\x0002701f1d99e895cab62069a579c8f8ce1553ff5385d3d6c95906b1272170da57db8f90975f0c6d4806fa5003e45e783308d5ec0adcd7fba7753597de8d659fa85d9dbcaa0ae557d7363d584c85f55bb961c02cf803ee61b93f11ea0388637850bbee905b3867b8e62eceaacb2aa2321b2bf9efbc019b331cbf87d5ce724572f3188b238977e357583d18a384caf3bc35655955407febd0623d5d23e2df73f5953a805f090fabf67f7a902b392300aa9251275f60b41921acd21131');
-INSERT INTO postern.contents VALUES ('01a2d793-3283-7b45-9258-be232b5eccaa', '\x00028d8d96f4a660e8c5bcc0259e7c4a28ab9f058f96319bf0169c1d15c787acd265d39a56e73924c09c8c8a35dec3b18c9a337e39d0048ca7299972f1f6c38dfd5a9a347c53f51b4cf3c5387c397a13c12a40d1e28d794f11a9f94f5e3c7df52d76937b8c44f359872789bc7cad412c8b502529cc01f215a65643db6deb47421bed2fc46e05de72b699f8830cf5b2a790f48142c913acf1953a9a7f8fffc8e9c52a11e0c3bc0bc0b22dd19871b0');
-INSERT INTO postern.counts VALUES ('hour', '2027-01-02 18:00:00+00', 'state', 'receipts', 'own', 'sending', '', 1);
-INSERT INTO postern.counts VALUES ('minute', '2027-01-02 18:04:00+00', 'state', 'receipts', 'own', 'sending', '', 1);
-INSERT INTO postern.counts VALUES ('total', '1970-01-01 00:00:00+00', 'state', 'receipts', 'own', 'sending', '', 1);
-INSERT INTO postern.counts VALUES ('hour', '2027-01-02 18:00:00+00', 'state', 'receipts', 'own', 'accepted', '', 1);
-INSERT INTO postern.counts VALUES ('minute', '2027-01-02 18:04:00+00', 'state', 'receipts', 'own', 'accepted', '', 1);
+INSERT INTO postern.audit VALUES ('01a2e089-c558-7e56-8004-ebc2bbf37e7d', '2027-01-04 11:50:55.064+00', 'library', 'pause', 'reports', '\x00028440fd4c95bd37935ce696b31f8c2e51419ce02a54e096936938de249241b3285a21743378d8a6b43aad83dae535cab7');
+INSERT INTO postern.audit VALUES ('01a2e089-c58b-75b3-b253-e95f0f6f4546', '2027-01-04 11:50:55.115+00', 'library', 'read-content', '01a2e089-c559-7a85-af26-b8ff7ed9e6d5', '\x0002fa2f005199c11b6d4594e537d6488fc41ce00ec86183cb1a8d8677d621b3');
+INSERT INTO postern.contents VALUES ('01a2e089-c4ad-72bb-adcf-cdfea087550c', '\x00029784afea4e3490e8676cc809b3bdda8a0639cca2ece5aa4bb85a943ac09ea9758524476647911ef91e7316b6d1d7160956544aa1201dca94b48a85d4b975908ec12905fce21c81ce0cc8eb9af33a7a484bf9425eddedff175ab46da40f008978a803047b93464ccfe0eb7753b7594172d7d15ef43943d365a753884fe76fd69ce15337d991356a9604bdf896a8fde3c941fc9f73353051ed7a0b702ea074ae18ddc842a8d3f6c605f7e8d3a0aeaf54443853765239ab63fa89ef');
+INSERT INTO postern.contents VALUES ('01a2e089-c549-770d-83b8-798f006d2ffb', '\x000298e258ad3ed7e88531e8f09a65e230767ce23cc2d53299b298117fe407c1b7effcab777c34076f2809efbe1f9e08420c75a35455ab8ff02abf63690c5dc7df96823821e4fab1316dc604c24fa031993126fbe5d7074c7cc3a3cf3835f15db639d1b88a00508665b29b812121cab7d8b7f52962bdbb1872b676d31689d070cfd7eb5426120843a4a3b66620cfedf160ebfc282725b8f531bf2cfbf2d86b71ae914dc344a245d3e59969ee11fc8d4497e9989f1ea16d181888a324');
+INSERT INTO postern.contents VALUES ('01a2e089-c559-7a85-af26-b8ff7ed9e6d5', '\x00022650bb564f01ecfa873af5a42f64e6a1541dd9ecfee5a2254cb2669b48ed481c4d43740ec9fb82f6b452bf195fc7076347c4aaddcb4d728f696f13cdf5ee958e9c3f573abeb1261a1d4c06fd0b79f373077cd09c2d96bc9dd39298328083b5e196110d9aeab15aa044b61df8ec71aecfc057734c4be537345a2769e2b49b86a7911c9b5410b38c4796013f810053dbc3c38ea7175ae0a24278598a94505557e2cd1dbc5b15804a4199da835d');
+INSERT INTO postern.counts VALUES ('hour', '2027-01-04 11:00:00+00', 'state', 'receipts', 'own', 'accepted', '', 1);
+INSERT INTO postern.counts VALUES ('hour', '2027-01-04 11:00:00+00', 'state', 'receipts', 'own', 'sending', '', 1);
+INSERT INTO postern.counts VALUES ('minute', '2027-01-04 11:50:00+00', 'state', 'receipts', 'own', 'accepted', '', 1);
+INSERT INTO postern.counts VALUES ('minute', '2027-01-04 11:50:00+00', 'state', 'receipts', 'own', 'sending', '', 1);
 INSERT INTO postern.counts VALUES ('total', '1970-01-01 00:00:00+00', 'state', 'receipts', 'own', 'accepted', '', 1);
-INSERT INTO postern.counts VALUES ('hour', '2027-01-02 18:00:00+00', 'state', 'receipts', 'own', 'blocked', 'bounce-permanent', 1);
-INSERT INTO postern.counts VALUES ('hour', '2027-01-02 18:00:00+00', 'state', 'reports', 'own', 'held', 'paused', 1);
-INSERT INTO postern.counts VALUES ('minute', '2027-01-02 18:04:00+00', 'state', 'receipts', 'own', 'blocked', 'bounce-permanent', 1);
-INSERT INTO postern.counts VALUES ('minute', '2027-01-02 18:04:00+00', 'state', 'reports', 'own', 'held', 'paused', 1);
+INSERT INTO postern.counts VALUES ('total', '1970-01-01 00:00:00+00', 'state', 'receipts', 'own', 'sending', '', 1);
+INSERT INTO postern.counts VALUES ('hour', '2027-01-04 11:00:00+00', 'state', 'receipts', 'own', 'blocked', 'bounce-permanent', 1);
+INSERT INTO postern.counts VALUES ('hour', '2027-01-04 11:00:00+00', 'state', 'reports', 'own', 'held', 'paused', 1);
+INSERT INTO postern.counts VALUES ('minute', '2027-01-04 11:50:00+00', 'state', 'receipts', 'own', 'blocked', 'bounce-permanent', 1);
+INSERT INTO postern.counts VALUES ('minute', '2027-01-04 11:50:00+00', 'state', 'reports', 'own', 'held', 'paused', 1);
 INSERT INTO postern.counts VALUES ('total', '1970-01-01 00:00:00+00', 'state', 'receipts', 'own', 'blocked', 'bounce-permanent', 1);
 INSERT INTO postern.counts VALUES ('total', '1970-01-01 00:00:00+00', 'state', 'reports', 'own', 'held', 'paused', 1);
-INSERT INTO postern.counts VALUES ('hour', '2027-01-02 18:00:00+00', 'requested', 'receipts', '', '', '', 2);
-INSERT INTO postern.counts VALUES ('hour', '2027-01-02 18:00:00+00', 'requested', 'reports', '', '', '', 1);
-INSERT INTO postern.counts VALUES ('minute', '2027-01-02 18:04:00+00', 'requested', 'receipts', '', '', '', 2);
-INSERT INTO postern.counts VALUES ('minute', '2027-01-02 18:04:00+00', 'requested', 'reports', '', '', '', 1);
+INSERT INTO postern.counts VALUES ('hour', '2027-01-04 11:00:00+00', 'requested', 'receipts', '', '', '', 2);
+INSERT INTO postern.counts VALUES ('hour', '2027-01-04 11:00:00+00', 'requested', 'reports', '', '', '', 1);
+INSERT INTO postern.counts VALUES ('minute', '2027-01-04 11:50:00+00', 'requested', 'receipts', '', '', '', 2);
+INSERT INTO postern.counts VALUES ('minute', '2027-01-04 11:50:00+00', 'requested', 'reports', '', '', '', 1);
 INSERT INTO postern.counts VALUES ('total', '1970-01-01 00:00:00+00', 'requested', 'receipts', '', '', '', 2);
 INSERT INTO postern.counts VALUES ('total', '1970-01-01 00:00:00+00', 'requested', 'reports', '', '', '', 1);
-INSERT INTO postern.counts VALUES ('hour', '2027-01-02 18:00:00+00', 'event', '', '', 'lift', 'operator', 1);
-INSERT INTO postern.counts VALUES ('hour', '2027-01-02 18:00:00+00', 'event', '', '', 'suppress', 'operator', 1);
-INSERT INTO postern.counts VALUES ('hour', '2027-01-02 18:00:00+00', 'event', '', 'main', 'complaint', 'webhook', 1);
-INSERT INTO postern.counts VALUES ('hour', '2027-01-02 18:00:00+00', 'event', 'receipts', 'main', 'bounce-permanent', 'webhook', 1);
-INSERT INTO postern.counts VALUES ('hour', '2027-01-02 18:00:00+00', 'lag-ms', '', 'main', '', 'webhook', 238);
-INSERT INTO postern.counts VALUES ('hour', '2027-01-02 18:00:00+00', 'settled', 'receipts', 'main', '', '', 1);
-INSERT INTO postern.counts VALUES ('minute', '2027-01-02 18:04:00+00', 'event', '', '', 'lift', 'operator', 1);
-INSERT INTO postern.counts VALUES ('minute', '2027-01-02 18:04:00+00', 'event', '', '', 'suppress', 'operator', 1);
-INSERT INTO postern.counts VALUES ('minute', '2027-01-02 18:04:00+00', 'event', '', 'main', 'complaint', 'webhook', 1);
-INSERT INTO postern.counts VALUES ('minute', '2027-01-02 18:04:00+00', 'event', 'receipts', 'main', 'bounce-permanent', 'webhook', 1);
-INSERT INTO postern.counts VALUES ('minute', '2027-01-02 18:04:00+00', 'lag-ms', '', 'main', '', 'webhook', 238);
-INSERT INTO postern.counts VALUES ('minute', '2027-01-02 18:04:00+00', 'settled', 'receipts', 'main', '', '', 1);
+INSERT INTO postern.counts VALUES ('hour', '2027-01-04 11:00:00+00', 'event', '', '', 'lift', 'operator', 1);
+INSERT INTO postern.counts VALUES ('hour', '2027-01-04 11:00:00+00', 'event', '', '', 'suppress', 'operator', 1);
+INSERT INTO postern.counts VALUES ('hour', '2027-01-04 11:00:00+00', 'event', '', 'main', 'complaint', 'webhook', 1);
+INSERT INTO postern.counts VALUES ('hour', '2027-01-04 11:00:00+00', 'event', 'receipts', 'main', 'bounce-permanent', 'webhook', 1);
+INSERT INTO postern.counts VALUES ('hour', '2027-01-04 11:00:00+00', 'lag-ms', '', 'main', '', 'webhook', 184);
+INSERT INTO postern.counts VALUES ('hour', '2027-01-04 11:00:00+00', 'settled', 'receipts', 'main', '', '', 1);
+INSERT INTO postern.counts VALUES ('minute', '2027-01-04 11:50:00+00', 'event', '', '', 'lift', 'operator', 1);
+INSERT INTO postern.counts VALUES ('minute', '2027-01-04 11:50:00+00', 'event', '', '', 'suppress', 'operator', 1);
+INSERT INTO postern.counts VALUES ('minute', '2027-01-04 11:50:00+00', 'event', '', 'main', 'complaint', 'webhook', 1);
+INSERT INTO postern.counts VALUES ('minute', '2027-01-04 11:50:00+00', 'event', 'receipts', 'main', 'bounce-permanent', 'webhook', 1);
+INSERT INTO postern.counts VALUES ('minute', '2027-01-04 11:50:00+00', 'lag-ms', '', 'main', '', 'webhook', 184);
+INSERT INTO postern.counts VALUES ('minute', '2027-01-04 11:50:00+00', 'settled', 'receipts', 'main', '', '', 1);
 INSERT INTO postern.counts VALUES ('total', '1970-01-01 00:00:00+00', 'event', '', '', 'lift', 'operator', 1);
 INSERT INTO postern.counts VALUES ('total', '1970-01-01 00:00:00+00', 'event', '', '', 'suppress', 'operator', 1);
 INSERT INTO postern.counts VALUES ('total', '1970-01-01 00:00:00+00', 'event', '', 'main', 'complaint', 'webhook', 1);
 INSERT INTO postern.counts VALUES ('total', '1970-01-01 00:00:00+00', 'event', 'receipts', 'main', 'bounce-permanent', 'webhook', 1);
-INSERT INTO postern.counts VALUES ('total', '1970-01-01 00:00:00+00', 'lag-ms', '', 'main', '', 'webhook', 238);
+INSERT INTO postern.counts VALUES ('total', '1970-01-01 00:00:00+00', 'lag-ms', '', 'main', '', 'webhook', 184);
 INSERT INTO postern.counts VALUES ('total', '1970-01-01 00:00:00+00', 'settled', 'receipts', 'main', '', '', 1);
-INSERT INTO postern.events VALUES ('53c27cf0-ebce-de13-deb6-e2295aded0fc', '2acf8548-88da-9dc2-6b97-bcd7b5710570', NULL, NULL, '6b1a9e15-f96b-d732-e97c-186451d0b42e', '2027-01-02 18:04:37.714+00', '2027-01-02 18:04:37.833+00', '2027-01-02 18:04:37.714+00', NULL, 1, false, false, 'complaint', 'webhook', 'main', NULL, 'complaint', NULL, 'b75c26fc', '\x0002c56139c7193a4a66194c47d075cb08db69fd9437f0ac98f1a3f3bf466d2efbbd7c2d146ea1b5832643dc0e23e5e8f44a6d0f4da1403e262993');
-INSERT INTO postern.events VALUES ('818499e0-fd1e-ed43-9f17-a02c403eb6d8', '4d15dfab-bae0-f596-0693-2228b0ea5751', '01a2d793-315f-7c0a-b395-c8bf7be676c1', NULL, '6b1a9e15-f96b-d732-e97c-186451d0b42e', '2027-01-02 18:04:37.714+00', '2027-01-02 18:04:37.833+00', '2027-01-02 18:04:37.714+00', NULL, 1, false, false, 'bounce-permanent', 'webhook', 'main', NULL, 'bounce-permanent', NULL, 'b75c26fc', '\x000256f6389453af193e6e3878ea78fdc94b9ccafa0f007ab03724fccc382ffa8b335676f38bfbf4cf178f106f259309068111e90c1c3881c7761af01ee31bddc6fab8fd2bdf2891a35f2659cd7044e7f4381c539952e19c0ee0d7408339694ce7b965c93d');
-INSERT INTO postern.events VALUES ('9dc76545-e0d8-e91c-178d-2240021fe6f6', 'bc01409e-f94c-4cb2-9bb5-e10e5cf35236', NULL, NULL, NULL, NULL, '2027-01-02 18:04:37.854+00', '2027-01-02 18:04:37.854+00', NULL, 1, false, false, 'suppress', 'operator', NULL, NULL, 'manual', 'all', 'b75c26fc', '\x000261854025190b39e9c785e2437cdcd609cc4fd7ee2fb2e3513ff7006755136c17ef4dcadc57ab7acc78fd103dc88458f16b08dcf95792e7cff1caf0799ec50310e183651dafb77a955d096315e91aa4c84da70938d9db9eed300d5f81c3b7cf48b8a3');
-INSERT INTO postern.events VALUES ('fc5d42f0-c16f-a181-238a-f5b86c2d69d1', 'bc01409e-f94c-4cb2-9bb5-e10e5cf35236', NULL, NULL, NULL, NULL, '2027-01-02 18:04:37.868+00', '2027-01-02 18:04:37.868+00', NULL, 1, false, false, 'lift', 'operator', NULL, NULL, 'manual', NULL, 'b75c26fc', '\x000297335d53ba141aa69e2c6e6488ab9057b7ce1d383432f88c79293d14ed25d0e3e83a79fef07bf06b25313811b03bc6b65b252e435e135987a74480c1d33aff72b108e12172780764b979241383e30632a6bc8317ee9f592fb1b0cf71f1fdfa');
-INSERT INTO postern.facts VALUES ('53c27cf0-ebce-de13-deb6-e2295aded0fc', '2acf8548-88da-9dc2-6b97-bcd7b5710570', NULL, '2027-01-02 18:04:37.714+00', NULL, false, false, 'complaint', NULL, NULL, NULL, 'main');
-INSERT INTO postern.facts VALUES ('818499e0-fd1e-ed43-9f17-a02c403eb6d8', '4d15dfab-bae0-f596-0693-2228b0ea5751', '01a2d793-315f-7c0a-b395-c8bf7be676c1', '2027-01-02 18:04:37.714+00', NULL, false, false, 'bounce-permanent', 'u1', NULL, 'receipts', 'main');
-INSERT INTO postern.facts VALUES ('9dc76545-e0d8-e91c-178d-2240021fe6f6', 'bc01409e-f94c-4cb2-9bb5-e10e5cf35236', NULL, '2027-01-02 18:04:37.854+00', NULL, false, false, 'manual', NULL, 'all', NULL, NULL);
-INSERT INTO postern.facts VALUES ('fc5d42f0-c16f-a181-238a-f5b86c2d69d1', 'bc01409e-f94c-4cb2-9bb5-e10e5cf35236', NULL, '2027-01-02 18:04:37.868+00', NULL, true, false, 'manual', NULL, NULL, NULL, NULL);
-INSERT INTO postern.jobs VALUES ('prune', '2027-01-02 18:14:37.571+00', 0, 0, NULL);
-INSERT INTO postern.jobs VALUES ('tidy', '2027-01-02 19:04:37.665+00', 1, 0, NULL);
-INSERT INTO postern.jobs VALUES ('reputation', '2027-01-02 18:05:07.701+00', 1, 0, NULL);
-INSERT INTO postern.jobs VALUES ('notify-alerts', '2027-01-02 18:05:07.711+00', 1, 0, '[]');
-INSERT INTO postern.journal OVERRIDING SYSTEM VALUE VALUES (13, '2027-01-02 18:04:37.959+00', 1, 'audit', '{01a2d793-32c7-7798-aeae-88239d0caad5}', NULL);
-INSERT INTO postern.keys VALUES (1, 'hash', 'e6579d34737b8352', '\x82e58aa6ea92ab5bf5271d761e006cfcae112e055b95c40cfa71b055cc7817b09fe804425181113f80998707d57b012ab891fbcb478aac5131a94913', NULL);
-INSERT INTO postern.keys VALUES (2, 'encrypt', 'e6579d34737b8352', '\x350108bdba706b29abe6735761cfdeda2e5bcf44793e9bbc3abd388972248fe428c58e25dffcca0aa3441690ca1afacfbdc804bca961c4d824e8c2aa', NULL);
-INSERT INTO postern.keys VALUES (3, 'sign', 'e6579d34737b8352', '\x0ce961ce9eee284dd258796ec85b2455d0fe9416b5b8e78aec7ccf2d6695de641db494fb59552d9393bca7630ff5721ff17d8907b97e9fe0f0f2b4c0', NULL);
-INSERT INTO postern.ledger VALUES (1, '2027-01-02 18:04:37.671+00', 'transitions', '{01a2d793-315f-7c0a-b395-c8bf7be676c1}', '{1}');
-INSERT INTO postern.ledger VALUES (2, '2027-01-02 18:04:37.671+00', 'policies', '{13bf477b-9a88-4754-9552-f16b3cbe2b20}', NULL);
-INSERT INTO postern.ledger VALUES (3, '2027-01-02 18:04:37.671+00', 'messages', '{01a2d793-315f-7c0a-b395-c8bf7be676c1}', NULL);
-INSERT INTO postern.ledger VALUES (4, '2027-01-02 18:04:37.694+00', 'transitions', '{01a2d793-315f-7c0a-b395-c8bf7be676c1}', '{2}');
-INSERT INTO postern.ledger VALUES (5, '2027-01-02 18:04:37.907+00', 'transitions', '{01a2d793-3250-71cb-829f-224998ac0350,01a2d793-3283-7b45-9258-be232b5eccaa}', '{3,4}');
-INSERT INTO postern.ledger VALUES (6, '2027-01-02 18:04:37.907+00', 'messages', '{01a2d793-3250-71cb-829f-224998ac0350,01a2d793-3283-7b45-9258-be232b5eccaa}', NULL);
-INSERT INTO postern.ledger VALUES (7, '2027-01-02 18:04:37.907+00', 'events', '{818499e0-fd1e-ed43-9f17-a02c403eb6d8,53c27cf0-ebce-de13-deb6-e2295aded0fc,9dc76545-e0d8-e91c-178d-2240021fe6f6,fc5d42f0-c16f-a181-238a-f5b86c2d69d1}', NULL);
-INSERT INTO postern.ledger VALUES (8, '2027-01-02 18:04:37.907+00', 'audit', '{01a2d793-327b-7e9a-8d3a-acd188650549}', NULL);
-INSERT INTO postern.messages VALUES ('01a2d793-315f-7c0a-b395-c8bf7be676c1', '2027-01-02 18:04:37.601+00', 0, '23e825c0-e485-3ecd-ddf6-0c5067b8ffec', '01a2d793-315f-7c0a-b395-c8bf7be676c1', '51e40706-397d-f331-ffa8-9656ab8d0555', NULL, NULL, NULL, '4d15dfab-bae0-f596-0693-2228b0ea5751', 'receipts', 'b75c26fc', 'u1', 'order:1', NULL, '\x00022f4f88870af5d7415f8976fd78c3bbbe6c5b2593a249d809da50d1ed108862e091061d42f6b938c5810f27a68d9858fdb6a06a16e75c9f7ddc');
-INSERT INTO postern.messages VALUES ('01a2d793-3250-71cb-829f-224998ac0350', '2027-01-02 18:04:37.841+00', NULL, NULL, '01a2d793-3250-71cb-829f-224998ac0350', NULL, NULL, NULL, NULL, '4d15dfab-bae0-f596-0693-2228b0ea5751', 'receipts', 'b75c26fc', NULL, 'order:1', NULL, '\x00020fa079fb667bf8c61424ed3aa20190352dd0a47f71d0f2a220b0993961bb270f7bd7b008f17a33a241036f66c5ff93f5e459da064dc82ea5be');
-INSERT INTO postern.messages VALUES ('01a2d793-3283-7b45-9258-be232b5eccaa', '2027-01-02 18:04:37.892+00', NULL, NULL, '01a2d793-3283-7b45-9258-be232b5eccaa', NULL, NULL, NULL, NULL, 'bc01409e-f94c-4cb2-9bb5-e10e5cf35236', 'reports', 'b75c26fc', NULL, 'order:1', NULL, '\x00027a8a27971a1dea8854283429fb18b6327cdb4e9a5fa3bec48d656532d51d7e83903042fe2a1de8a182a3c45e19d6ba83f06b06e9496d3ef5');
-INSERT INTO postern.migrations VALUES (1, '2027-01-02 18:04:37.471839+00');
-INSERT INTO postern.origin VALUES ('2027-01-02 18:04:37.471839+00');
-INSERT INTO postern.outbox VALUES ('01a2d793-3283-7b45-9258-be232b5eccaa', 'bc01409e-f94c-4cb2-9bb5-e10e5cf35236', 'c72eea2b-46da-f423-d5ae-d530fb1ce48b', '2027-01-02 18:04:37.896+00', '2027-01-09 18:04:37.892+00', NULL, 0, 144, 1, 'held', 'reports', 'own', 'paused');
-INSERT INTO postern.payloads VALUES ('2027-01-02 18:04:37.833+00', '6b1a9e15-f96b-d732-e97c-186451d0b42e', NULL, 'main', 'webhook', false, '\x00028d4d05b1ea335d9a63edd258d6a648ca3446a46a467230daade314b0055ced7ecc9dfff4ab864a963df5b75bc7c23d82b651a12f48f80ac4b543b2d0458e5b78d142cb4bdec8f9c9d34bf7173cac5b0c43ae4e42f055fb79c5ee4dfb36212945819589877666b8e0ee8e38409c5349f01320e60c69ad485a142229d41871c84d39c1779ab955409dac131f3f7a1b09af066f28237389c61473ffbd3dbbc848bff4826194baea3c76a73e21839df6492515a879435eb32be8e066842fd95a177bb4fb84e437f83ab2eb22d81f9ad04dbe094a4817cf05db9356d39f189b272c21664d3abc4bd07f80b38a7457bdf7bd147fc7544e89727b63cbea7968d8b22a904237df9deeed54f3f625c338379fa632a5bc817cd363ba62323cb2d65be66794eb0eb0d0f7599e0047d92a37feb8fde1a6bf4a6646c574f82f6469dd619b9feae09a6132ab533a');
-INSERT INTO postern.policies VALUES ('b75c26fc', '13bf477b-9a88-4754-9552-f16b3cbe2b20', '{"version": "b75c26fc", "ambiguous": {"hold": 86400000}, "complaint": {"blocks": ["promotional"], "blocksItsStream": true}, "transient": {"hold": 86400000, "within": 604800000, "messages": 3}, "precedence": ["manual", "bounce-permanent", "complaint", "unsubscribe", "provider-suppressed"], "unsubscribe": {"defaultScope": "promotional"}}', '2027-01-02 18:04:37.571+00');
+INSERT INTO postern.events VALUES ('53c27cf0-ebce-de13-deb6-3ccc902bd454', '2acf8548-88da-9dc2-6b97-bcd7b5710570', NULL, NULL, '2e00eef2-fd88-9e70-9372-8d2aea159f34', '2027-01-04 11:50:54.952+00', '2027-01-04 11:50:55.044+00', '2027-01-04 11:50:54.952+00', NULL, 1, false, false, 'complaint', 'webhook', 'main', NULL, 'complaint', NULL, 'b75c26fc', '\x00027c43a9ed74965aff1fa626de7422dfa5c94d3c04cc30ee0b6300247f902fbec2c030588d7575db58805004d34da850a500c47dcb67ed65b3e4');
+INSERT INTO postern.events VALUES ('818499e0-fd1e-ed43-9f17-58d558d41501', '4d15dfab-bae0-f596-0693-2228b0ea5751', '01a2e089-c4ad-72bb-adcf-cdfea087550c', NULL, '2e00eef2-fd88-9e70-9372-8d2aea159f34', '2027-01-04 11:50:54.952+00', '2027-01-04 11:50:55.044+00', '2027-01-04 11:50:54.952+00', NULL, 1, false, false, 'bounce-permanent', 'webhook', 'main', NULL, 'bounce-permanent', NULL, 'b75c26fc', '\x0002d958e611881216a2897e630829876c7213fd20858a6642120ccffd0c2b34c5359d9322be09893c19393675c5f0875a58d1ed8f45a606805ec08a7d0bd82548201d95f96b88ab2147a83dce4147539c886fdc19285a93dd2ed488bf102d346afe221a93');
+INSERT INTO postern.events VALUES ('e0e83aa8-16cf-5b54-75e9-cfa8f49bc299', 'bc01409e-f94c-4cb2-9bb5-e10e5cf35236', NULL, NULL, NULL, NULL, '2027-01-04 11:50:55.058+00', '2027-01-04 11:50:55.058+00', NULL, 1, false, false, 'suppress', 'operator', NULL, NULL, 'manual', 'all', 'b75c26fc', '\x0002bc3ef38269400b09c06aa2a897b672d6f95c1b24f3d88bf7a13fc53a8d7b2242299486e75e450de7cf0982af31fb3d1adf6c7c6717507e5ab11ec6e395378c755da5e4772d5cde752f6969c2c442ce738c9a06f85239cdd80678f9b9e37386f01876');
+INSERT INTO postern.events VALUES ('8f236951-f770-9cce-5eda-84e2b91d1df6', 'bc01409e-f94c-4cb2-9bb5-e10e5cf35236', NULL, NULL, NULL, NULL, '2027-01-04 11:50:55.061+00', '2027-01-04 11:50:55.061+00', NULL, 1, false, false, 'lift', 'operator', NULL, NULL, 'manual', NULL, 'b75c26fc', '\x00023e31e20528da539e9cdfe99caafda3a3c51922f21f9adeeac29e4be4abb596525bc80c82b3a34fbba17afedf81750917cefbdf221d576ed79c91f50217351310c65491a79653ae29da663f3d23f4135c3cd8093fa798fb0af011a77d2cefdf');
+INSERT INTO postern.facts VALUES ('53c27cf0-ebce-de13-deb6-3ccc902bd454', '2acf8548-88da-9dc2-6b97-bcd7b5710570', NULL, '2027-01-04 11:50:54.952+00', NULL, false, false, 'complaint', NULL, NULL, NULL, 'main');
+INSERT INTO postern.facts VALUES ('818499e0-fd1e-ed43-9f17-58d558d41501', '4d15dfab-bae0-f596-0693-2228b0ea5751', '01a2e089-c4ad-72bb-adcf-cdfea087550c', '2027-01-04 11:50:54.952+00', NULL, false, false, 'bounce-permanent', 'u1', NULL, 'receipts', 'main');
+INSERT INTO postern.facts VALUES ('e0e83aa8-16cf-5b54-75e9-cfa8f49bc299', 'bc01409e-f94c-4cb2-9bb5-e10e5cf35236', NULL, '2027-01-04 11:50:55.058+00', NULL, false, false, 'manual', NULL, 'all', NULL, NULL);
+INSERT INTO postern.facts VALUES ('8f236951-f770-9cce-5eda-84e2b91d1df6', 'bc01409e-f94c-4cb2-9bb5-e10e5cf35236', NULL, '2027-01-04 11:50:55.061+00', NULL, true, false, 'manual', NULL, NULL, NULL, NULL);
+INSERT INTO postern.jobs VALUES ('prune', '2027-01-04 12:00:54.871+00', 0, 0, NULL);
+INSERT INTO postern.jobs VALUES ('tidy', '2027-01-04 12:50:54.923+00', 1, 0, NULL);
+INSERT INTO postern.jobs VALUES ('notify-alerts', '2027-01-04 11:51:24.944+00', 1, 0, '[]');
+INSERT INTO postern.jobs VALUES ('reputation', '2027-01-04 11:51:24.947+00', 1, 0, NULL);
+INSERT INTO postern.journal OVERRIDING SYSTEM VALUE VALUES (13, '2027-01-04 11:50:55.115+00', 1, 'audit', '{01a2e089-c58b-75b3-b253-e95f0f6f4546}', NULL);
+INSERT INTO postern.keys VALUES (1, 'hash', 'e6579d34737b8352', '\x60aeb2450a304e34060e5432565c9a68fa039edfd3894653a8d7364f1f41e009b8dc5677c0cff1f3a6353579932bf858163d89a1d3beeeec171f1bc0', NULL);
+INSERT INTO postern.keys VALUES (2, 'encrypt', 'e6579d34737b8352', '\x3bc9870ffa7be483a85fb233f62f6f00713af56a939805e9676fe4153dc7d6117bd98032c578afd31df3134281717ca946442155b874f823c62023e7', NULL);
+INSERT INTO postern.keys VALUES (3, 'sign', 'e6579d34737b8352', '\x35079c84db2d1f10ef7fe811f1069318b99efd6e99fb0ee7dbc83fb132fbdd69d3ae7d39cb8386696a894c5c75d450afe57d59183cfedce07a97c258', NULL);
+INSERT INTO postern.ledger VALUES (1, '2027-01-04 11:50:54.925+00', 'transitions', '{01a2e089-c4ad-72bb-adcf-cdfea087550c,01a2e089-c4ad-72bb-adcf-cdfea087550c}', '{1,2}');
+INSERT INTO postern.ledger VALUES (2, '2027-01-04 11:50:54.925+00', 'policies', '{38b338cf-752f-4b31-aa6c-866ea6e88145}', NULL);
+INSERT INTO postern.ledger VALUES (3, '2027-01-04 11:50:54.925+00', 'messages', '{01a2e089-c4ad-72bb-adcf-cdfea087550c}', NULL);
+INSERT INTO postern.ledger VALUES (4, '2027-01-04 11:50:55.071+00', 'transitions', '{01a2e089-c549-770d-83b8-798f006d2ffb,01a2e089-c559-7a85-af26-b8ff7ed9e6d5}', '{3,4}');
+INSERT INTO postern.ledger VALUES (5, '2027-01-04 11:50:55.071+00', 'messages', '{01a2e089-c549-770d-83b8-798f006d2ffb,01a2e089-c559-7a85-af26-b8ff7ed9e6d5}', NULL);
+INSERT INTO postern.ledger VALUES (6, '2027-01-04 11:50:55.071+00', 'events', '{818499e0-fd1e-ed43-9f17-58d558d41501,53c27cf0-ebce-de13-deb6-3ccc902bd454,e0e83aa8-16cf-5b54-75e9-cfa8f49bc299,8f236951-f770-9cce-5eda-84e2b91d1df6}', NULL);
+INSERT INTO postern.ledger VALUES (7, '2027-01-04 11:50:55.071+00', 'audit', '{01a2e089-c558-7e56-8004-ebc2bbf37e7d}', NULL);
+INSERT INTO postern.messages VALUES ('01a2e089-c4ad-72bb-adcf-cdfea087550c', '2027-01-04 11:50:54.894+00', 0, '23e825c0-e485-3ecd-ddf6-0c5067b8ffec', '01a2e089-c4ad-72bb-adcf-cdfea087550c', '51e40706-397d-f331-ffa8-9656ab8d0555', NULL, NULL, NULL, '4d15dfab-bae0-f596-0693-2228b0ea5751', 'receipts', 'b75c26fc', 'u1', 'order:1', NULL, '\x0002a6db0aa33c53543eac80723b7b7c3cfbc89778bc87586332ce58f0b3187b2e819e3daac427d418d54790aa973f2b914190fabf35c19604e33c');
+INSERT INTO postern.messages VALUES ('01a2e089-c549-770d-83b8-798f006d2ffb', '2027-01-04 11:50:55.049+00', NULL, NULL, '01a2e089-c549-770d-83b8-798f006d2ffb', NULL, NULL, NULL, NULL, '4d15dfab-bae0-f596-0693-2228b0ea5751', 'receipts', 'b75c26fc', NULL, 'order:1', NULL, '\x000278ff6db70aed7f0f29039d3be0758706e02bd829b16eeb88befe35db718654c7c9f9ea5ac1f957bfab4f006db4ea3af0d94f9f22e44c175f4e');
+INSERT INTO postern.messages VALUES ('01a2e089-c559-7a85-af26-b8ff7ed9e6d5', '2027-01-04 11:50:55.066+00', NULL, NULL, '01a2e089-c559-7a85-af26-b8ff7ed9e6d5', NULL, NULL, NULL, NULL, 'bc01409e-f94c-4cb2-9bb5-e10e5cf35236', 'reports', 'b75c26fc', NULL, 'order:1', NULL, '\x0002086010246ac9e57c6d0eaf1800da39f7733c461bc3623ebad0ca078938516867c64fbcf930be81ba59400f8ac821f37f472db161a3901e09');
+INSERT INTO postern.migrations VALUES (1, '2027-01-04 11:50:54.736461+00');
+INSERT INTO postern.origin VALUES ('2027-01-04 11:50:54.736461+00');
+INSERT INTO postern.outbox VALUES ('01a2e089-c559-7a85-af26-b8ff7ed9e6d5', 'bc01409e-f94c-4cb2-9bb5-e10e5cf35236', 'c72eea2b-46da-f423-d5ae-d530fb1ce48b', '2027-01-04 11:50:55.067+00', '2027-01-11 11:50:55.066+00', NULL, 0, 144, 1, 'held', 'reports', 'own', 'paused');
+INSERT INTO postern.payloads VALUES ('2027-01-04 11:50:55.044+00', '2e00eef2-fd88-9e70-9372-8d2aea159f34', NULL, 'main', 'webhook', false, '\x000237f8bf163c8603ba951f1480eafcd86261592f2edae1bc456f9577d47b935ce6ca39ef7587ea2808a2b37535c18ad46b651a6039d81872d5cc9db4842fc9ea8030251132f1879db6e1ec54f2379c1fdfbfe206731fee6db35f3505d3c6a445a7f44364f25c771272eb00346e0ef2bd5a05fa28536758bdcad402c873ba570ff193c2e4d8737828f18c7540b271061d0621842465a9c4866c348c14706ae42e53c4aed35e35e7bfa29626d5a05df50001b65ffc45113ed8094e0ba70e59411d1b4c3ef21d556153224b809da5dea59889996cd7389088c838381b8a75c7cbcef47cf40c25381153b323643155f66c4190cbca5764382f638cdcffaa478ac032eb5487968e982c25ed80ba7526d6de84246fe2d85bb348c2f7877aa3e6b30e527892fe4c383e87608cffdb1d43427eeb661742af9053ea64c3379153009dcd518aa99a698c2b97f1');
+INSERT INTO postern.policies VALUES ('b75c26fc', '38b338cf-752f-4b31-aa6c-866ea6e88145', '{"version": "b75c26fc", "ambiguous": {"hold": 86400000}, "complaint": {"blocks": ["promotional"], "blocksItsStream": true}, "transient": {"hold": 86400000, "within": 604800000, "messages": 3}, "precedence": ["manual", "bounce-permanent", "complaint", "unsubscribe", "provider-suppressed"], "unsubscribe": {"defaultScope": "promotional"}}', '2027-01-04 11:50:54.871+00');
 INSERT INTO postern.providers VALUES ('main', NULL, NULL, 0);
 INSERT INTO postern.providers VALUES ('own', NULL, NULL, 0);
-INSERT INTO postern.quarantine VALUES ('957e537f-541d-1596-87b3-3c32910d82a7', NULL, NULL, NULL, '2027-01-02 18:04:37.833+00', '2027-01-02 18:04:38.833+00', NULL, 0, 'unreadable', 'main', 'webhook', 'missing or of another type: the item', '\x0002f3ce6227835ba7e7b90a8cbf8061a5778584ffd6359971a4eeb0250e6761a4645c341ec96370e25a');
-INSERT INTO postern.seals VALUES (1, '2027-01-02 18:04:37.651+00', '2027-01-02 18:04:37.651+00', '1970-01-01 00:00:00+00', 117618, '\x70a9c9f74663c5ab86604325155220eb3bfe6c097d6ba4176a7e47ecdeab6e3f', '\xc504fdddc41b578a7fb5e69d3f38d7950bf91ea1cbd7172702a07694cba5e086b7238f52b855efffe4158dca9021983810948c0f699047689b406933e1f9c00d', '\x1b121ae637fd242d2312074fe5c1e7dc');
-INSERT INTO postern.seals VALUES (2, '2027-01-02 18:04:37.571+00', '2027-01-02 18:04:37.571+00', '1970-01-01 00:00:00+00', 117618, '\x12794665ea8fa1a9b7af372f43d671ddcacab5cccccc4c8fbb35e01ea23e765a', '\x4149e38c75f920dd15e027bb82b334a0d55171adf4cf0ac7cf74b410a840cc4681474d4d00872ef574f3bf84f6c2344422b0654ca479db9615059b2ccbbca406', '\x19b1ab0241d0353f0e294c97d58d785f');
-INSERT INTO postern.seals VALUES (3, '2027-01-02 18:04:37.601+00', '2027-01-02 18:04:37.601+00', '2027-01-02 18:04:37.668+00', 117618, '\xa0202a2f3240674b5f628522225ba1bd3cc70c37549124376774d3e7eae54c0b', '\x37a82a496c85290010df9efa4b743f08205145ae9a4b0ebef4033a3cb2aa1e5f84049b3cbb0b3253c1a590c0bd77b0e3afababe5d2444f6df16c5e10a4539203', '\xa135beba504307a6aee5ef9cc81649cb');
-INSERT INTO postern.seals VALUES (4, '2027-01-02 18:04:37.67+00', '2027-01-02 18:04:37.67+00', '2027-01-02 18:04:37.691+00', 117620, '\xc3bdd1a407c63ac16a6d2e325bfc796ab14c1fc99ecc747a254f0add61d2713c', '\x62eb4ebd6aaeb2c7d0cd588dd068aa4cb71844291a2fc1c7db164be7fba4f26db37a516b639fc6279ac09fd42d3be3a1747eb8a9093df92da5356e5ec6436208', '\x54ed684fe16f3a6ed7da74c65a898ebf');
-INSERT INTO postern.seals VALUES (5, '2027-01-02 18:04:37.848+00', '2027-01-02 18:04:37.896+00', '2027-01-02 18:04:37.691+00', 117631, '\x10cf5f15dc917872af9c4a030de5ff6e6030dadc30c09a52d05866ea7b0ac4fa', '\xc7ca08b30e267a678762bc5230dc379110df7155817f2f79ba875b04bbf446e00a8bdbbf9fe60516ff8877a68e91abba02077ff0c9f7613e7ac6ea6976e96206', '\xc622f167f0609ba1c6179ab7e35a45c7271d5dd37e4ce218722f75f64f92ce33');
-INSERT INTO postern.seals VALUES (6, '2027-01-02 18:04:37.841+00', '2027-01-02 18:04:37.892+00', '2027-01-02 18:04:37.691+00', 117631, '\x74bc012e0fe579ea6e9931037eccf3399db252f0602c534e2c5165838b1d739e', '\x5ba8cb042aa19ed11f5e1be244b3d461f4a30842b9b52c8db66bddbddbd7aa4e74bc1c58e54d9fbb33d3d4a2b855f3c4505137483130347b96f4cc28fabc210a', '\x6bd82602b5220c4f3735b766845c3be285b7902eb56a8338c34df57e37e193c9');
-INSERT INTO postern.seals VALUES (7, '2027-01-02 18:04:37.833+00', '2027-01-02 18:04:37.868+00', '2027-01-02 18:04:37.691+00', 117631, '\x56e92556d8857d6b45b96b72066917426595326b04c686c35d5c9affe62141b9', '\x834a323c9292ba36afb3dc43453cc2c0cf4efdcec3224208192c8d86276c1231422f6be58b5276b86741900b14c41aafb812e927214cb2fba2be635b3e1d630a', '\x688b74a9f2c65c52d63dce72167b5624277e79b38b878628764b53e60c955cf9fd50d3c714109f98958b4aee07771db637d489d4fab3c80fd1534aee364baa1e');
-INSERT INTO postern.seals VALUES (8, '2027-01-02 18:04:37.883+00', '2027-01-02 18:04:37.883+00', '2027-01-02 18:04:37.906+00', 117631, '\x3f2be68db1c862f4d38bc7f4d2ad0d7416e33879e205eb269c622dfd7645dc57', '\x4a1c9d302a705bfdd998cebf330466e6ed1da111f914ed55e3569437e274f88571b97d22e44f42f6f4edf12af82faca08e91c4f336e9f02e9043f541d1aacf05', '\xf5309cb6d40169cb62054b6811bcf130');
-INSERT INTO postern.switches VALUES ('pause', 'reports', true, '2027-01-02 18:04:37.882+00', NULL);
-INSERT INTO postern.transitions OVERRIDING SYSTEM VALUE VALUES ('01a2d793-315f-7c0a-b395-c8bf7be676c1', 1, '2027-01-02 18:04:37.651+00', NULL, NULL, 1, 'claim', 'sending', 'receipts', 'own', NULL, 'b75c26fc', NULL);
-INSERT INTO postern.transitions OVERRIDING SYSTEM VALUE VALUES ('01a2d793-315f-7c0a-b395-c8bf7be676c1', 2, '2027-01-02 18:04:37.67+00', NULL, '250de7a6-b4ba-17c5-ef52-924fdb757ee8', 1, 'handoff', 'accepted', 'receipts', 'own', NULL, NULL, '\x00023bae560502ac964f1afa235396ac8f2b91acca18e52d6362a30b8739636f7f020802ab71241411e6c7b2cd2462044a');
-INSERT INTO postern.transitions OVERRIDING SYSTEM VALUE VALUES ('01a2d793-3250-71cb-829f-224998ac0350', 3, '2027-01-02 18:04:37.848+00', '818499e0-fd1e-ed43-9f17-a02c403eb6d8', NULL, 0, 'enqueue', 'blocked', 'receipts', 'own', 'bounce-permanent', 'b75c26fc', NULL);
-INSERT INTO postern.transitions OVERRIDING SYSTEM VALUE VALUES ('01a2d793-3283-7b45-9258-be232b5eccaa', 4, '2027-01-02 18:04:37.896+00', NULL, NULL, 0, 'enqueue', 'held', 'reports', 'own', 'paused', 'b75c26fc', NULL);
-INSERT INTO postern.watermarks VALUES ('main', '2027-01-02 18:04:37.714+00', '2027-01-02 18:04:37.833+00');
+INSERT INTO postern.quarantine VALUES ('957e537f-541d-1596-87b3-3c32910d82a7', NULL, NULL, NULL, '2027-01-04 11:50:55.044+00', '2027-01-04 11:50:56.044+00', NULL, 0, 'unreadable', 'main', 'webhook', 'missing or of another type: the item', '\x00027774d1b8bc925851b20fe4ac76c507808f89a909db00f6aaf7a8b0c238875a7760ff979181a0d0e0');
+INSERT INTO postern.seals VALUES (1, '2027-01-04 11:50:54.912+00', '2027-01-04 11:50:54.919+00', '1970-01-01 00:00:00+00', 169276, '\x5f01174e3850e25084b8997d2e3f6c43d1f64518f6dcd77b3267d97a25dba537', '\xa29d4101d3aef14a0199305ea465b051fdb1039d2bf3cd829fca7012908f87ca3ca05269ef459dbefdf66d8b6d41f63a6d0c2c0b690a6bbaebed22cdc6b27900', '\xf2f116dd8110816113c893e2c8ddd27150ccb9d4e2eeec721926266f881d909d');
+INSERT INTO postern.seals VALUES (2, '2027-01-04 11:50:54.871+00', '2027-01-04 11:50:54.871+00', '1970-01-01 00:00:00+00', 169276, '\xcbf76affac5de93392e3cb7e29d8d9cfa8b96ecdb58b2edf5bf8cbca15cb0941', '\xad6da15b98cfeefb2962e2a47a1d39e0890000a1274baaf1d3c547629fcb41eaa2454bfb98e9f38d46bc0d3351d4131aa4da43380466c4601aa19eb6c8f02b00', '\x79212ba20e951b20fe6563f528e3cd04');
+INSERT INTO postern.seals VALUES (3, '2027-01-04 11:50:54.894+00', '2027-01-04 11:50:54.894+00', '2027-01-04 11:50:54.922+00', 169276, '\x07851ec2ab7ecf054688ebc658b007d4efd7df12474e7cb43699122d2073582e', '\xa9ca1927a355827e489209c44ce2e5ea10d6af1ac0545f028b555e982fe2edccc37be7912c4d4d5d13fc83260add465bc10fbe6f6c4185162dc6ffda8ea0160c', '\x9af761389c470d747408204ca21292d0');
+INSERT INTO postern.seals VALUES (4, '2027-01-04 11:50:55.054+00', '2027-01-04 11:50:55.067+00', '2027-01-04 11:50:54.922+00', 169288, '\xb0a08c954111c7ea2e56d456acef3920ecd1c4ad87aeae24b53680ff91ca014a', '\x2c685f783bdacf3dfab4ea117488a327ac71ceb677775f6b92f1699d8e602b39c225404aca1f3bb48a2e6c5d814be5422a2b954a1d2857186137debb9da5c303', '\xf40cb588abc48cfa8e7c2b8359baab15c633b654a9780daaa3f22cbcdc995f3b');
+INSERT INTO postern.seals VALUES (5, '2027-01-04 11:50:55.049+00', '2027-01-04 11:50:55.066+00', '2027-01-04 11:50:54.922+00', 169288, '\x0970ba69401cae919f6b226f2e311f0950bb82c67fb827acb7a7bd891917d0bd', '\x5f27d1083d19693f6718a72c45e3ef7d39f5786fb33f526adb6cb26fbfeb8eaa874bc8911d4bd63a413528d194cb21aca1b25fcf01f8dc86a77134abd3ecf009', '\x01018dfd26d1f75f05c418acb0af6d56902c93886bac14c9afe080cd87c65b8f');
+INSERT INTO postern.seals VALUES (6, '2027-01-04 11:50:55.044+00', '2027-01-04 11:50:55.061+00', '2027-01-04 11:50:54.922+00', 169288, '\x6b647cdb71121c69cb07c0169ff1a4f40237561f6d817db4f02e9d25d2ebcca7', '\xaedd667c9324d6dc6171bf653dd3fde9a4e28be0e8b779f5d5c2ee521148a7825edacc455c6529bcefa995815cdcd5752cdb425715efffb4e5028540ebdfe502', '\x7711549ed9c83b191140ba758e35fa15a22c5a297211fadef9a0a48e0ba9cf160177d683ceb57bb7430b3ce3bf9acd41813efaad15eb55656d513fc10fd4e7eb');
+INSERT INTO postern.seals VALUES (7, '2027-01-04 11:50:55.064+00', '2027-01-04 11:50:55.064+00', '2027-01-04 11:50:55.07+00', 169288, '\x3c15bf30c068e92690455e628f9f606b7035f7ac1f28d0188645008fc9100e43', '\xa881534f424a94789b83d7b50a829907169c09b1d20cfd560146fd25b9acd25e307f8c9a75032998324515f2757dd994d164539cbcf2382ab977b0327f2ede08', '\x9fa7445cd055820718c4a71f4bb90837');
+INSERT INTO postern.switches VALUES ('pause', 'reports', true, '2027-01-04 11:50:55.064+00', NULL);
+INSERT INTO postern.transitions OVERRIDING SYSTEM VALUE VALUES ('01a2e089-c4ad-72bb-adcf-cdfea087550c', 1, '2027-01-04 11:50:54.912+00', NULL, NULL, 1, 'claim', 'sending', 'receipts', 'own', NULL, 'b75c26fc', NULL);
+INSERT INTO postern.transitions OVERRIDING SYSTEM VALUE VALUES ('01a2e089-c4ad-72bb-adcf-cdfea087550c', 2, '2027-01-04 11:50:54.919+00', NULL, '250de7a6-b4ba-17c5-ef52-924fdb757ee8', 1, 'handoff', 'accepted', 'receipts', 'own', NULL, NULL, '\x0002dc31145f0b21c6b514822787c94d7c3bffa688546596d26c019505529e24a53ed80a6740cd1089bdf0eac904225bad');
+INSERT INTO postern.transitions OVERRIDING SYSTEM VALUE VALUES ('01a2e089-c549-770d-83b8-798f006d2ffb', 3, '2027-01-04 11:50:55.054+00', '818499e0-fd1e-ed43-9f17-58d558d41501', NULL, 0, 'enqueue', 'blocked', 'receipts', 'own', 'bounce-permanent', 'b75c26fc', NULL);
+INSERT INTO postern.transitions OVERRIDING SYSTEM VALUE VALUES ('01a2e089-c559-7a85-af26-b8ff7ed9e6d5', 4, '2027-01-04 11:50:55.067+00', NULL, NULL, 0, 'enqueue', 'held', 'reports', 'own', 'paused', 'b75c26fc', NULL);
+INSERT INTO postern.watermarks VALUES ('main', '2027-01-04 11:50:54.952+00', '2027-01-04 11:50:55.044+00');
 SELECT pg_catalog.setval('postern.journal_id_seq', 13, true);
 SELECT pg_catalog.setval('postern.transitions_seq_seq', 4, true);
 ALTER TABLE ONLY postern.address_changes
@@ -802,9 +996,10 @@ CREATE INDEX outbox_held ON postern.outbox USING btree (stream, due_at) WHERE (s
 CREATE INDEX outbox_ready ON postern.outbox USING btree (provider, priority, due_at) WHERE (state = 'ready'::text);
 CREATE UNIQUE INDEX payloads_nonce ON postern.payloads USING btree (nonce) WHERE (nonce IS NOT NULL);
 CREATE INDEX prunings_unsettled ON postern.prunings USING btree (seq) WHERE (NOT settled);
-CREATE INDEX quarantine_due ON postern.quarantine USING btree (retry_at) WHERE (resolved_at IS NULL);
-CREATE INDEX quarantine_message ON postern.quarantine USING btree (message_id) WHERE (resolved_at IS NULL);
-CREATE INDEX quarantine_provider_ref ON postern.quarantine USING btree (provider_ref) WHERE (resolved_at IS NULL);
+CREATE INDEX quarantine_due ON postern.quarantine USING btree (retry_at) WHERE ((resolved_at IS NULL) AND (retry_at IS NOT NULL));
+CREATE INDEX quarantine_message ON postern.quarantine USING btree (message_id) WHERE ((resolved_at IS NULL) AND (message_id IS NOT NULL));
+CREATE INDEX quarantine_open ON postern.quarantine USING btree (first_seen_at) WHERE ((resolved_at IS NULL) AND (reason <> 'foreign'::text));
+CREATE INDEX quarantine_provider_ref ON postern.quarantine USING btree (provider_ref) WHERE ((resolved_at IS NULL) AND (provider_ref IS NOT NULL));
 CREATE INDEX seals_span ON postern.seals USING gist (tstzrange(oldest, newest, '[]'::text));
 CREATE INDEX transitions_by_operator ON postern.transitions USING btree (at) WHERE (stage = 'operator'::text);
 CREATE INDEX transitions_provider_ref ON postern.transitions USING btree (provider_ref) WHERE (provider_ref IS NOT NULL);

@@ -1,4 +1,5 @@
 // What the application, the provider, operators and the workers can do next. Each gets the world and a free process.
+import { refreshKeys } from "../../src/core.js";
 import { Dispatcher } from "../../src/outbox/dispatcher.js";
 import { takePulse } from "../../src/worker/pulse.js";
 import { outboxTasks, pollingTasks, sendingTasks, upkeepTasks } from "../../src/worker/tasks.js";
@@ -12,6 +13,7 @@ const running = new AbortController().signal;
 async function work(world, process) {
   const { random, remote } = world;
   const { core } = process;
+  await refreshKeys(core);
   const pulse = await takePulse(core);
   const dispatchers = new Map([["main", new Dispatcher(core, core.providers.get("main"), running)]]);
   const tasks = [

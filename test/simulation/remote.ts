@@ -68,7 +68,10 @@ export class Remote {
 
   async #read(cursor, process) {
     const { random, faulty } = this.world;
-    const fate = faulty ? random.weighted({ answer: 12, down: 2, stall: 1 }) : "answer";
+    const fate = faulty ? (process.nextRead ?? "answer") : "answer";
+    process.nextRead = random.weighted({ answer: 12, down: 2, stall: 1 });
+    // This keeps a read that will stall from starting beside the commit, where no seed would decide their order.
+    const committed = process.nextRead === "stall" ? async () => undefined : undefined;
     if (fate === "down") throw new FeedError("unavailable", "down", 5000);
     const shown = this.hidden.filter(() => !faulty || random.chance(0.6));
     this.hidden = this.hidden.filter((event) => !shown.includes(event));
@@ -78,6 +81,6 @@ export class Remote {
     const more = end < this.feed.length;
     process.readTo = end;
     if (fate === "stall") await this.world.stall();
-    return { body: Buffer.from(JSON.stringify(events.map(this.wire))), cursor: end, more };
+    return { body: Buffer.from(JSON.stringify(events.map(this.wire))), cursor: end, more, committed };
   }
 }

@@ -1,10 +1,19 @@
 import { sql } from "../queryable.js";
 
+/**
+ * For a function that takes a set of rows. Planning its statement costs as much as running it on twenty, and only a
+ * function keeps a plan behind PgBouncer. That plan may be made while a table is empty, so it may neither scan a table
+ * nor loop over one set for each row of another.
+ */
+export const plannedOnce = sql`
+LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan SET jit = off
+SET enable_seqscan = off SET enable_bitmapscan = off SET enable_nestloop = off`;
+
 /** The clock, the guard on evidence, and what an installation knows about itself. */
 export const basics = sql`
 -- The one clock of all processes, in whole milliseconds so that a time survives a trip through JavaScript.
 CREATE FUNCTION postern.now() RETURNS timestamptz LANGUAGE sql STABLE
-  RETURN date_trunc('milliseconds', statement_timestamp());
+  RETURN date_bin('1 millisecond', statement_timestamp(), 'epoch');
 
 CREATE FUNCTION postern.at(ms bigint) RETURNS timestamptz LANGUAGE sql IMMUTABLE
   RETURN to_timestamp(ms / 1000.0::float8);

@@ -1,4 +1,14 @@
-import { sql } from "../queryable.js";
+import { type Statement, sql } from "../queryable.js";
+
+/** False for most recipients. A statement that gates many asks this first, and so spares a call for each. */
+export const mayHaveFacts = (
+  recipient: Statement<never>,
+  domain: Statement<never>,
+  account: Statement<never>,
+): Statement<never> => sql`
+  (EXISTS (SELECT FROM postern.facts WHERE recipient IN (${recipient}, ${domain}) OFFSET 0)
+   OR EXISTS (SELECT FROM postern.facts WHERE account = ${account} OFFSET 0)
+   OR EXISTS (SELECT FROM postern.address_changes WHERE account = ${account} OFFSET 0))`;
 
 /**
  * What the gate reads, and the one call that enqueues. They gather and decide nothing: the policy is TypeScript.
@@ -20,11 +30,7 @@ END $$;
 CREATE FUNCTION postern.facts_for(p_recipient uuid, p_domain uuid, p_account text) RETURNS json
 LANGUAGE plpgsql STABLE SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
-  IF NOT EXISTS (SELECT FROM postern.facts WHERE recipient IN (p_recipient, p_domain))
-     AND (p_account IS NULL OR NOT (EXISTS (SELECT FROM postern.facts WHERE account = p_account)
-                                    OR EXISTS (SELECT FROM postern.address_changes WHERE account = p_account))) THEN
-    RETURN NULL;
-  END IF;
+  IF NOT ${mayHaveFacts(sql`p_recipient`, sql`p_domain`, sql`p_account`)} THEN RETURN NULL; END IF;
   RETURN (
     WITH own AS (
       SELECT * FROM postern.facts WHERE recipient IN (p_recipient, p_domain) OR account = p_account

@@ -92,9 +92,10 @@ CREATE TABLE postern.quarantine (
   problem text,
   item bytea
 );
-CREATE INDEX quarantine_due ON postern.quarantine (retry_at) WHERE resolved_at IS NULL;
-CREATE INDEX quarantine_message ON postern.quarantine (message_id) WHERE resolved_at IS NULL;
-CREATE INDEX quarantine_provider_ref ON postern.quarantine (provider_ref) WHERE resolved_at IS NULL;
+CREATE INDEX quarantine_due ON postern.quarantine (retry_at) WHERE resolved_at IS NULL AND retry_at IS NOT NULL;
+CREATE INDEX quarantine_open ON postern.quarantine (first_seen_at) WHERE resolved_at IS NULL AND reason <> 'foreign';
+CREATE INDEX quarantine_message ON postern.quarantine (message_id) WHERE resolved_at IS NULL AND message_id IS NOT NULL;
+CREATE INDEX quarantine_provider_ref ON postern.quarantine (provider_ref) WHERE resolved_at IS NULL AND provider_ref IS NOT NULL;
 
 CREATE TABLE postern.feeds (
   provider text NOT NULL,

@@ -1,0 +1,13 @@
+export type Field = string | number | boolean | null | undefined;
+
+const NEEDS_NO_QUOTES = /^[\w+/=-]+$/;
+
+/** Quoted for the record, and escaped once more for the array around it. */
+function fieldText(value: Field): string | number | boolean {
+  if (typeof value !== "string") return value ?? "";
+  return NEEDS_NO_QUOTES.test(value) ? value : `\\"${value.replace(/["\\]/g, "\\\\\\$&")}\\"`;
+}
+
+/** Rows as one parameter: an array of a composite type, in its order of fields. Postgres reads that twice as fast as JSON. */
+export const records = (rows: readonly (readonly Field[])[]): string =>
+  `{${rows.map((row) => `"(${row.map(fieldText).join()})"`).join()}}`;
