@@ -75,8 +75,8 @@ const insertSuccessors = sql`
     SELECT s.id, m.created_at, postern.now(), c.at + interval '1 millisecond', m.key, -1 - ('x' || right(s.id::text, 12))::bit(48)::bigint, m.content_id,
            m.content_digest, m.id, s.recipient, m.stream, m.policy, m.account, m.ref, decode(s.address, 'base64')
       FROM successor s JOIN postern.messages m ON m.id = s.replaces JOIN postern.address_changes c ON c.id = s.change)
-  INSERT INTO postern.outbox (id, recipient, domain, due_at, expires_at, content_bytes, priority, state, stream, provider)
-  SELECT s.id, s.recipient, s.domain, o.due_at, o.expires_at, o.content_bytes, o.priority, 'ready', o.stream, o.provider
+  INSERT INTO postern.outbox (id, recipient, domain, due_at, dated_at, expires_at, content_bytes, priority, state, stream, provider)
+  SELECT s.id, s.recipient, s.domain, o.due_at, o.dated_at, o.expires_at, o.content_bytes, o.priority, 'ready', o.stream, o.provider
     FROM successor s JOIN postern.outbox o ON o.id = s.replaces`;
 
 /** Queues a successor at the new address for each message. Call before they leave the queue. */

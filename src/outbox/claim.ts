@@ -22,6 +22,7 @@ interface Due extends Position {
   address: Buffer | null;
   facts: Fact[] | null;
   createdAt: number;
+  datedAt: number;
   expiresAt: number;
   doubtSince: number | null;
   contentId: string;
@@ -64,7 +65,7 @@ const selectConditions = sql<{ conditions: Conditions }>`
 /** Invariant: the facts are read after the transaction began, so they include every acknowledged event. */
 const lockDue = sql<Due>`
   SELECT o.id, o.attempt, o.provider, o.stream, o.recipient, o.domain, m.account, m.address,
-         m.created_at AS "createdAt", o.expires_at AS "expiresAt", o.doubt_since AS "doubtSince",
+         m.created_at AS "createdAt", o.dated_at AS "datedAt", o.expires_at AS "expiresAt", o.doubt_since AS "doubtSince",
          m.content_id AS "contentId", m.content_row AS "contentRow", o.content_bytes AS "contentBytes",
          CASE WHEN ${mayHaveFacts(sql`o.recipient`, sql`o.domain`, sql`m.account`)}
               THEN postern.facts_for(o.recipient, o.domain, m.account) END AS facts,

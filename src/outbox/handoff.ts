@@ -53,12 +53,13 @@ async function contentOf(core: Core, claim: Claim, signal: AbortSignal): Promise
 }
 
 async function assemble(core: Core, claim: Claim, signal: AbortSignal): Promise<OutgoingMessage> {
-  const { id, createdAt, stream, mailbox } = claim;
+  const { id, createdAt, datedAt, stream, mailbox } = claim;
   const content = await contentOf(core, claim, signal);
   return {
     ...content,
     id,
     createdAt,
+    datedAt,
     tag: tagOf(core, id),
     stream: stream.name,
     class: stream.class,

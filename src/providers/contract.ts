@@ -17,6 +17,8 @@ export interface OutgoingMessage {
   /** `id` plus a mark of this installation, in `a-z 0-9 -`, 45 characters. Attach it so that events return it. */
   tag: string;
   createdAt: number;
+  /** For the Date header: when it first fell due. The same at every attempt. */
+  datedAt: number;
   stream: string;
   class: StreamClass;
   /** `sender` as one header value. */

@@ -190,8 +190,8 @@ BEGIN
         VALUES (CASE r.priority WHEN 0 THEN m.id ELSE r."contentId" END, decode(p_content, 'base64'));
       END IF;
       any_stored := true;
-      INSERT INTO postern.outbox (id, recipient, domain, due_at, expires_at, content_bytes, priority, state, stream, provider)
-      VALUES (m.id, m.recipient, m.domain, r.due_at,
+      INSERT INTO postern.outbox (id, recipient, domain, due_at, dated_at, expires_at, content_bytes, priority, state, stream, provider)
+      VALUES (m.id, m.recipient, m.domain, r.due_at, r.due_at,
               coalesce(postern.at(r."expiresAt"), r.due_at + r."lifetimeMs" * interval '1 millisecond'),
               r."contentBytes", r.priority, 'ready', r.stream, r.provider);
       results := results || json_build_object('facts', CASE WHEN NOT r.conceal THEN postern.facts_for(m.recipient, m.domain, m.account) END);
@@ -620,6 +620,7 @@ CREATE TABLE postern.outbox (
     domain uuid NOT NULL,
     due_at timestamp with time zone NOT NULL,
     expires_at timestamp with time zone NOT NULL,
+    dated_at timestamp with time zone DEFAULT postern.now() NOT NULL,
     doubt_since timestamp with time zone,
     attempt integer DEFAULT 0 NOT NULL,
     content_bytes integer NOT NULL,
@@ -678,6 +679,7 @@ CREATE VIEW postern.message_states AS
             outbox.domain,
             outbox.due_at,
             outbox.expires_at,
+            outbox.dated_at,
             outbox.doubt_since,
             outbox.attempt,
             outbox.content_bytes,
@@ -805,94 +807,96 @@ CREATE TABLE postern.watermarks (
     occurred_at timestamp with time zone,
     ingested_at timestamp with time zone NOT NULL
 );
-INSERT INTO postern.audit VALUES ('01a2e089-c558-7e56-8004-ebc2bbf37e7d', '2027-01-04 11:50:55.064+00', 'library', 'pause', 'reports', '\x00028440fd4c95bd37935ce696b31f8c2e51419ce02a54e096936938de249241b3285a21743378d8a6b43aad83dae535cab7');
-INSERT INTO postern.audit VALUES ('01a2e089-c58b-75b3-b253-e95f0f6f4546', '2027-01-04 11:50:55.115+00', 'library', 'read-content', '01a2e089-c559-7a85-af26-b8ff7ed9e6d5', '\x0002fa2f005199c11b6d4594e537d6488fc41ce00ec86183cb1a8d8677d621b3');
-INSERT INTO postern.contents VALUES ('01a2e089-c4ad-72bb-adcf-cdfea087550c', '\x00029784afea4e3490e8676cc809b3bdda8a0639cca2ece5aa4bb85a943ac09ea9758524476647911ef91e7316b6d1d7160956544aa1201dca94b48a85d4b975908ec12905fce21c81ce0cc8eb9af33a7a484bf9425eddedff175ab46da40f008978a803047b93464ccfe0eb7753b7594172d7d15ef43943d365a753884fe76fd69ce15337d991356a9604bdf896a8fde3c941fc9f73353051ed7a0b702ea074ae18ddc842a8d3f6c605f7e8d3a0aeaf54443853765239ab63fa89ef');
-INSERT INTO postern.contents VALUES ('01a2e089-c549-770d-83b8-798f006d2ffb', '\x000298e258ad3ed7e88531e8f09a65e230767ce23cc2d53299b298117fe407c1b7effcab777c34076f2809efbe1f9e08420c75a35455ab8ff02abf63690c5dc7df96823821e4fab1316dc604c24fa031993126fbe5d7074c7cc3a3cf3835f15db639d1b88a00508665b29b812121cab7d8b7f52962bdbb1872b676d31689d070cfd7eb5426120843a4a3b66620cfedf160ebfc282725b8f531bf2cfbf2d86b71ae914dc344a245d3e59969ee11fc8d4497e9989f1ea16d181888a324');
-INSERT INTO postern.contents VALUES ('01a2e089-c559-7a85-af26-b8ff7ed9e6d5', '\x00022650bb564f01ecfa873af5a42f64e6a1541dd9ecfee5a2254cb2669b48ed481c4d43740ec9fb82f6b452bf195fc7076347c4aaddcb4d728f696f13cdf5ee958e9c3f573abeb1261a1d4c06fd0b79f373077cd09c2d96bc9dd39298328083b5e196110d9aeab15aa044b61df8ec71aecfc057734c4be537345a2769e2b49b86a7911c9b5410b38c4796013f810053dbc3c38ea7175ae0a24278598a94505557e2cd1dbc5b15804a4199da835d');
-INSERT INTO postern.counts VALUES ('hour', '2027-01-04 11:00:00+00', 'state', 'receipts', 'own', 'accepted', '', 1);
-INSERT INTO postern.counts VALUES ('hour', '2027-01-04 11:00:00+00', 'state', 'receipts', 'own', 'sending', '', 1);
-INSERT INTO postern.counts VALUES ('minute', '2027-01-04 11:50:00+00', 'state', 'receipts', 'own', 'accepted', '', 1);
-INSERT INTO postern.counts VALUES ('minute', '2027-01-04 11:50:00+00', 'state', 'receipts', 'own', 'sending', '', 1);
-INSERT INTO postern.counts VALUES ('total', '1970-01-01 00:00:00+00', 'state', 'receipts', 'own', 'accepted', '', 1);
+INSERT INTO postern.audit VALUES ('01a2e0a1-f581-7613-859b-923b0a1d4811', '2027-01-04 12:17:20.257+00', 'library', 'pause', 'reports', '\x00020c41d4c9935db60900d070d8028b9bbbb88095111d45c492a40fd022bd1301dd96dc21a8d1a5cc5d7f23706a4565f7d0');
+INSERT INTO postern.audit VALUES ('01a2e0a1-f5b4-7513-a8a1-7ad61372f327', '2027-01-04 12:17:20.308+00', 'library', 'read-content', '01a2e0a1-f582-7db8-8797-4235e5a210be', '\x00026657a6b3a0e5ab964cb4ff1fa99e05ce7fa3920c41c963df60dc906bddce');
+INSERT INTO postern.contents VALUES ('01a2e0a1-f4c1-756c-9c19-a75561f85c64', '\x00020f8c8df33f17e01364a92d42b58b20f8ea68c91ba4b9b47bb90380f71fb80dbfe587130c807c9614a9fa3a70c8a5f5b7ee98e18847cabe9602537b030ec63519a7d54b36f5448c7d351d8ef7d125d0ed541285f3b33612e9272e53081460b14ce259fef7d84a1b64117f7d9058cdd9f8e01aaffebbfe2ae76237d9eb0b972fa14bc92bd8c982dbd8092cb55d2ad69d95c4c37904b907ce6d0630f48c38de14673d83b5df9079bea3e1d0dbe1ec389b40ceff0d6d6b4fa49b3142');
+INSERT INTO postern.contents VALUES ('01a2e0a1-f56f-7b6d-80f3-50674de00558', '\x00021682383a93978d08b104e5c21d1a572bc1098f3fc19fc26f8f584d0dffc7dfe10f0f9975d8a2fab80ababed9fa5343b973b81160c7e5c064720ccb38ccbc5b5940faa3abd6f760cfdaa1f786d56df099144e587de8c566c8d93cde1537aba354fda060a05cd07701474fd34a3eb7d8229b103320393be7ca653c4a05f8dc5ecdcd338a234953a04c017464fc8c50c6ac54bca8cccfb657d2c13567473886854c5574c823ed8d56b609c4bfbca5b1fe0d8f346af8702a690f69ab');
+INSERT INTO postern.contents VALUES ('01a2e0a1-f582-7db8-8797-4235e5a210be', '\x00028e38a5b2a0a7e4146f5e2363f95be1a0d165b4d01fd0df95d6e24f1b8f4f1c59e08ea6deccefc538a3d96ac89ad03bb5444a96a69c96acf8203577a25d1b319165e702416da7c0b36b06adce6c985a7ab23eace6614bd6493d12aaac065be67df595f570c59b04a98057e13065325e9048ba447b0816a1e84385fd01667a4ae09126633ff71c733646ba12d9e4fcee7c0f03f0a8480fbff30d9fada77ec6e0c8e0af7231cb9a1ed8d8c877bd');
+INSERT INTO postern.counts VALUES ('hour', '2027-01-04 12:00:00+00', 'state', 'receipts', 'own', 'sending', '', 1);
+INSERT INTO postern.counts VALUES ('minute', '2027-01-04 12:17:00+00', 'state', 'receipts', 'own', 'sending', '', 1);
 INSERT INTO postern.counts VALUES ('total', '1970-01-01 00:00:00+00', 'state', 'receipts', 'own', 'sending', '', 1);
-INSERT INTO postern.counts VALUES ('hour', '2027-01-04 11:00:00+00', 'state', 'receipts', 'own', 'blocked', 'bounce-permanent', 1);
-INSERT INTO postern.counts VALUES ('hour', '2027-01-04 11:00:00+00', 'state', 'reports', 'own', 'held', 'paused', 1);
-INSERT INTO postern.counts VALUES ('minute', '2027-01-04 11:50:00+00', 'state', 'receipts', 'own', 'blocked', 'bounce-permanent', 1);
-INSERT INTO postern.counts VALUES ('minute', '2027-01-04 11:50:00+00', 'state', 'reports', 'own', 'held', 'paused', 1);
+INSERT INTO postern.counts VALUES ('hour', '2027-01-04 12:00:00+00', 'state', 'receipts', 'own', 'accepted', '', 1);
+INSERT INTO postern.counts VALUES ('minute', '2027-01-04 12:17:00+00', 'state', 'receipts', 'own', 'accepted', '', 1);
+INSERT INTO postern.counts VALUES ('total', '1970-01-01 00:00:00+00', 'state', 'receipts', 'own', 'accepted', '', 1);
+INSERT INTO postern.counts VALUES ('hour', '2027-01-04 12:00:00+00', 'state', 'receipts', 'own', 'blocked', 'bounce-permanent', 1);
+INSERT INTO postern.counts VALUES ('hour', '2027-01-04 12:00:00+00', 'state', 'reports', 'own', 'held', 'paused', 1);
+INSERT INTO postern.counts VALUES ('minute', '2027-01-04 12:17:00+00', 'state', 'receipts', 'own', 'blocked', 'bounce-permanent', 1);
+INSERT INTO postern.counts VALUES ('minute', '2027-01-04 12:17:00+00', 'state', 'reports', 'own', 'held', 'paused', 1);
 INSERT INTO postern.counts VALUES ('total', '1970-01-01 00:00:00+00', 'state', 'receipts', 'own', 'blocked', 'bounce-permanent', 1);
 INSERT INTO postern.counts VALUES ('total', '1970-01-01 00:00:00+00', 'state', 'reports', 'own', 'held', 'paused', 1);
-INSERT INTO postern.counts VALUES ('hour', '2027-01-04 11:00:00+00', 'requested', 'receipts', '', '', '', 2);
-INSERT INTO postern.counts VALUES ('hour', '2027-01-04 11:00:00+00', 'requested', 'reports', '', '', '', 1);
-INSERT INTO postern.counts VALUES ('minute', '2027-01-04 11:50:00+00', 'requested', 'receipts', '', '', '', 2);
-INSERT INTO postern.counts VALUES ('minute', '2027-01-04 11:50:00+00', 'requested', 'reports', '', '', '', 1);
+INSERT INTO postern.counts VALUES ('hour', '2027-01-04 12:00:00+00', 'requested', 'receipts', '', '', '', 2);
+INSERT INTO postern.counts VALUES ('hour', '2027-01-04 12:00:00+00', 'requested', 'reports', '', '', '', 1);
+INSERT INTO postern.counts VALUES ('minute', '2027-01-04 12:17:00+00', 'requested', 'receipts', '', '', '', 2);
+INSERT INTO postern.counts VALUES ('minute', '2027-01-04 12:17:00+00', 'requested', 'reports', '', '', '', 1);
 INSERT INTO postern.counts VALUES ('total', '1970-01-01 00:00:00+00', 'requested', 'receipts', '', '', '', 2);
 INSERT INTO postern.counts VALUES ('total', '1970-01-01 00:00:00+00', 'requested', 'reports', '', '', '', 1);
-INSERT INTO postern.counts VALUES ('hour', '2027-01-04 11:00:00+00', 'event', '', '', 'lift', 'operator', 1);
-INSERT INTO postern.counts VALUES ('hour', '2027-01-04 11:00:00+00', 'event', '', '', 'suppress', 'operator', 1);
-INSERT INTO postern.counts VALUES ('hour', '2027-01-04 11:00:00+00', 'event', '', 'main', 'complaint', 'webhook', 1);
-INSERT INTO postern.counts VALUES ('hour', '2027-01-04 11:00:00+00', 'event', 'receipts', 'main', 'bounce-permanent', 'webhook', 1);
-INSERT INTO postern.counts VALUES ('hour', '2027-01-04 11:00:00+00', 'lag-ms', '', 'main', '', 'webhook', 184);
-INSERT INTO postern.counts VALUES ('hour', '2027-01-04 11:00:00+00', 'settled', 'receipts', 'main', '', '', 1);
-INSERT INTO postern.counts VALUES ('minute', '2027-01-04 11:50:00+00', 'event', '', '', 'lift', 'operator', 1);
-INSERT INTO postern.counts VALUES ('minute', '2027-01-04 11:50:00+00', 'event', '', '', 'suppress', 'operator', 1);
-INSERT INTO postern.counts VALUES ('minute', '2027-01-04 11:50:00+00', 'event', '', 'main', 'complaint', 'webhook', 1);
-INSERT INTO postern.counts VALUES ('minute', '2027-01-04 11:50:00+00', 'event', 'receipts', 'main', 'bounce-permanent', 'webhook', 1);
-INSERT INTO postern.counts VALUES ('minute', '2027-01-04 11:50:00+00', 'lag-ms', '', 'main', '', 'webhook', 184);
-INSERT INTO postern.counts VALUES ('minute', '2027-01-04 11:50:00+00', 'settled', 'receipts', 'main', '', '', 1);
+INSERT INTO postern.counts VALUES ('hour', '2027-01-04 12:00:00+00', 'event', '', '', 'lift', 'operator', 1);
+INSERT INTO postern.counts VALUES ('hour', '2027-01-04 12:00:00+00', 'event', '', '', 'suppress', 'operator', 1);
+INSERT INTO postern.counts VALUES ('hour', '2027-01-04 12:00:00+00', 'event', '', 'main', 'complaint', 'webhook', 1);
+INSERT INTO postern.counts VALUES ('hour', '2027-01-04 12:00:00+00', 'event', 'receipts', 'main', 'bounce-permanent', 'webhook', 1);
+INSERT INTO postern.counts VALUES ('hour', '2027-01-04 12:00:00+00', 'lag-ms', '', 'main', '', 'webhook', 202);
+INSERT INTO postern.counts VALUES ('hour', '2027-01-04 12:00:00+00', 'settled', 'receipts', 'main', '', '', 1);
+INSERT INTO postern.counts VALUES ('minute', '2027-01-04 12:17:00+00', 'event', '', '', 'lift', 'operator', 1);
+INSERT INTO postern.counts VALUES ('minute', '2027-01-04 12:17:00+00', 'event', '', '', 'suppress', 'operator', 1);
+INSERT INTO postern.counts VALUES ('minute', '2027-01-04 12:17:00+00', 'event', '', 'main', 'complaint', 'webhook', 1);
+INSERT INTO postern.counts VALUES ('minute', '2027-01-04 12:17:00+00', 'event', 'receipts', 'main', 'bounce-permanent', 'webhook', 1);
+INSERT INTO postern.counts VALUES ('minute', '2027-01-04 12:17:00+00', 'lag-ms', '', 'main', '', 'webhook', 202);
+INSERT INTO postern.counts VALUES ('minute', '2027-01-04 12:17:00+00', 'settled', 'receipts', 'main', '', '', 1);
 INSERT INTO postern.counts VALUES ('total', '1970-01-01 00:00:00+00', 'event', '', '', 'lift', 'operator', 1);
 INSERT INTO postern.counts VALUES ('total', '1970-01-01 00:00:00+00', 'event', '', '', 'suppress', 'operator', 1);
 INSERT INTO postern.counts VALUES ('total', '1970-01-01 00:00:00+00', 'event', '', 'main', 'complaint', 'webhook', 1);
 INSERT INTO postern.counts VALUES ('total', '1970-01-01 00:00:00+00', 'event', 'receipts', 'main', 'bounce-permanent', 'webhook', 1);
-INSERT INTO postern.counts VALUES ('total', '1970-01-01 00:00:00+00', 'lag-ms', '', 'main', '', 'webhook', 184);
+INSERT INTO postern.counts VALUES ('total', '1970-01-01 00:00:00+00', 'lag-ms', '', 'main', '', 'webhook', 202);
 INSERT INTO postern.counts VALUES ('total', '1970-01-01 00:00:00+00', 'settled', 'receipts', 'main', '', '', 1);
-INSERT INTO postern.events VALUES ('53c27cf0-ebce-de13-deb6-3ccc902bd454', '2acf8548-88da-9dc2-6b97-bcd7b5710570', NULL, NULL, '2e00eef2-fd88-9e70-9372-8d2aea159f34', '2027-01-04 11:50:54.952+00', '2027-01-04 11:50:55.044+00', '2027-01-04 11:50:54.952+00', NULL, 1, false, false, 'complaint', 'webhook', 'main', NULL, 'complaint', NULL, 'b75c26fc', '\x00027c43a9ed74965aff1fa626de7422dfa5c94d3c04cc30ee0b6300247f902fbec2c030588d7575db58805004d34da850a500c47dcb67ed65b3e4');
-INSERT INTO postern.events VALUES ('818499e0-fd1e-ed43-9f17-58d558d41501', '4d15dfab-bae0-f596-0693-2228b0ea5751', '01a2e089-c4ad-72bb-adcf-cdfea087550c', NULL, '2e00eef2-fd88-9e70-9372-8d2aea159f34', '2027-01-04 11:50:54.952+00', '2027-01-04 11:50:55.044+00', '2027-01-04 11:50:54.952+00', NULL, 1, false, false, 'bounce-permanent', 'webhook', 'main', NULL, 'bounce-permanent', NULL, 'b75c26fc', '\x0002d958e611881216a2897e630829876c7213fd20858a6642120ccffd0c2b34c5359d9322be09893c19393675c5f0875a58d1ed8f45a606805ec08a7d0bd82548201d95f96b88ab2147a83dce4147539c886fdc19285a93dd2ed488bf102d346afe221a93');
-INSERT INTO postern.events VALUES ('e0e83aa8-16cf-5b54-75e9-cfa8f49bc299', 'bc01409e-f94c-4cb2-9bb5-e10e5cf35236', NULL, NULL, NULL, NULL, '2027-01-04 11:50:55.058+00', '2027-01-04 11:50:55.058+00', NULL, 1, false, false, 'suppress', 'operator', NULL, NULL, 'manual', 'all', 'b75c26fc', '\x0002bc3ef38269400b09c06aa2a897b672d6f95c1b24f3d88bf7a13fc53a8d7b2242299486e75e450de7cf0982af31fb3d1adf6c7c6717507e5ab11ec6e395378c755da5e4772d5cde752f6969c2c442ce738c9a06f85239cdd80678f9b9e37386f01876');
-INSERT INTO postern.events VALUES ('8f236951-f770-9cce-5eda-84e2b91d1df6', 'bc01409e-f94c-4cb2-9bb5-e10e5cf35236', NULL, NULL, NULL, NULL, '2027-01-04 11:50:55.061+00', '2027-01-04 11:50:55.061+00', NULL, 1, false, false, 'lift', 'operator', NULL, NULL, 'manual', NULL, 'b75c26fc', '\x00023e31e20528da539e9cdfe99caafda3a3c51922f21f9adeeac29e4be4abb596525bc80c82b3a34fbba17afedf81750917cefbdf221d576ed79c91f50217351310c65491a79653ae29da663f3d23f4135c3cd8093fa798fb0af011a77d2cefdf');
-INSERT INTO postern.facts VALUES ('53c27cf0-ebce-de13-deb6-3ccc902bd454', '2acf8548-88da-9dc2-6b97-bcd7b5710570', NULL, '2027-01-04 11:50:54.952+00', NULL, false, false, 'complaint', NULL, NULL, NULL, 'main');
-INSERT INTO postern.facts VALUES ('818499e0-fd1e-ed43-9f17-58d558d41501', '4d15dfab-bae0-f596-0693-2228b0ea5751', '01a2e089-c4ad-72bb-adcf-cdfea087550c', '2027-01-04 11:50:54.952+00', NULL, false, false, 'bounce-permanent', 'u1', NULL, 'receipts', 'main');
-INSERT INTO postern.facts VALUES ('e0e83aa8-16cf-5b54-75e9-cfa8f49bc299', 'bc01409e-f94c-4cb2-9bb5-e10e5cf35236', NULL, '2027-01-04 11:50:55.058+00', NULL, false, false, 'manual', NULL, 'all', NULL, NULL);
-INSERT INTO postern.facts VALUES ('8f236951-f770-9cce-5eda-84e2b91d1df6', 'bc01409e-f94c-4cb2-9bb5-e10e5cf35236', NULL, '2027-01-04 11:50:55.061+00', NULL, true, false, 'manual', NULL, NULL, NULL, NULL);
-INSERT INTO postern.jobs VALUES ('prune', '2027-01-04 12:00:54.871+00', 0, 0, NULL);
-INSERT INTO postern.jobs VALUES ('tidy', '2027-01-04 12:50:54.923+00', 1, 0, NULL);
-INSERT INTO postern.jobs VALUES ('notify-alerts', '2027-01-04 11:51:24.944+00', 1, 0, '[]');
-INSERT INTO postern.jobs VALUES ('reputation', '2027-01-04 11:51:24.947+00', 1, 0, NULL);
-INSERT INTO postern.journal OVERRIDING SYSTEM VALUE VALUES (13, '2027-01-04 11:50:55.115+00', 1, 'audit', '{01a2e089-c58b-75b3-b253-e95f0f6f4546}', NULL);
-INSERT INTO postern.keys VALUES (1, 'hash', 'e6579d34737b8352', '\x60aeb2450a304e34060e5432565c9a68fa039edfd3894653a8d7364f1f41e009b8dc5677c0cff1f3a6353579932bf858163d89a1d3beeeec171f1bc0', NULL);
-INSERT INTO postern.keys VALUES (2, 'encrypt', 'e6579d34737b8352', '\x3bc9870ffa7be483a85fb233f62f6f00713af56a939805e9676fe4153dc7d6117bd98032c578afd31df3134281717ca946442155b874f823c62023e7', NULL);
-INSERT INTO postern.keys VALUES (3, 'sign', 'e6579d34737b8352', '\x35079c84db2d1f10ef7fe811f1069318b99efd6e99fb0ee7dbc83fb132fbdd69d3ae7d39cb8386696a894c5c75d450afe57d59183cfedce07a97c258', NULL);
-INSERT INTO postern.ledger VALUES (1, '2027-01-04 11:50:54.925+00', 'transitions', '{01a2e089-c4ad-72bb-adcf-cdfea087550c,01a2e089-c4ad-72bb-adcf-cdfea087550c}', '{1,2}');
-INSERT INTO postern.ledger VALUES (2, '2027-01-04 11:50:54.925+00', 'policies', '{38b338cf-752f-4b31-aa6c-866ea6e88145}', NULL);
-INSERT INTO postern.ledger VALUES (3, '2027-01-04 11:50:54.925+00', 'messages', '{01a2e089-c4ad-72bb-adcf-cdfea087550c}', NULL);
-INSERT INTO postern.ledger VALUES (4, '2027-01-04 11:50:55.071+00', 'transitions', '{01a2e089-c549-770d-83b8-798f006d2ffb,01a2e089-c559-7a85-af26-b8ff7ed9e6d5}', '{3,4}');
-INSERT INTO postern.ledger VALUES (5, '2027-01-04 11:50:55.071+00', 'messages', '{01a2e089-c549-770d-83b8-798f006d2ffb,01a2e089-c559-7a85-af26-b8ff7ed9e6d5}', NULL);
-INSERT INTO postern.ledger VALUES (6, '2027-01-04 11:50:55.071+00', 'events', '{818499e0-fd1e-ed43-9f17-58d558d41501,53c27cf0-ebce-de13-deb6-3ccc902bd454,e0e83aa8-16cf-5b54-75e9-cfa8f49bc299,8f236951-f770-9cce-5eda-84e2b91d1df6}', NULL);
-INSERT INTO postern.ledger VALUES (7, '2027-01-04 11:50:55.071+00', 'audit', '{01a2e089-c558-7e56-8004-ebc2bbf37e7d}', NULL);
-INSERT INTO postern.messages VALUES ('01a2e089-c4ad-72bb-adcf-cdfea087550c', '2027-01-04 11:50:54.894+00', 0, '23e825c0-e485-3ecd-ddf6-0c5067b8ffec', '01a2e089-c4ad-72bb-adcf-cdfea087550c', '51e40706-397d-f331-ffa8-9656ab8d0555', NULL, NULL, NULL, '4d15dfab-bae0-f596-0693-2228b0ea5751', 'receipts', 'b75c26fc', 'u1', 'order:1', NULL, '\x0002a6db0aa33c53543eac80723b7b7c3cfbc89778bc87586332ce58f0b3187b2e819e3daac427d418d54790aa973f2b914190fabf35c19604e33c');
-INSERT INTO postern.messages VALUES ('01a2e089-c549-770d-83b8-798f006d2ffb', '2027-01-04 11:50:55.049+00', NULL, NULL, '01a2e089-c549-770d-83b8-798f006d2ffb', NULL, NULL, NULL, NULL, '4d15dfab-bae0-f596-0693-2228b0ea5751', 'receipts', 'b75c26fc', NULL, 'order:1', NULL, '\x000278ff6db70aed7f0f29039d3be0758706e02bd829b16eeb88befe35db718654c7c9f9ea5ac1f957bfab4f006db4ea3af0d94f9f22e44c175f4e');
-INSERT INTO postern.messages VALUES ('01a2e089-c559-7a85-af26-b8ff7ed9e6d5', '2027-01-04 11:50:55.066+00', NULL, NULL, '01a2e089-c559-7a85-af26-b8ff7ed9e6d5', NULL, NULL, NULL, NULL, 'bc01409e-f94c-4cb2-9bb5-e10e5cf35236', 'reports', 'b75c26fc', NULL, 'order:1', NULL, '\x0002086010246ac9e57c6d0eaf1800da39f7733c461bc3623ebad0ca078938516867c64fbcf930be81ba59400f8ac821f37f472db161a3901e09');
-INSERT INTO postern.migrations VALUES (1, '2027-01-04 11:50:54.736461+00');
-INSERT INTO postern.origin VALUES ('2027-01-04 11:50:54.736461+00');
-INSERT INTO postern.outbox VALUES ('01a2e089-c559-7a85-af26-b8ff7ed9e6d5', 'bc01409e-f94c-4cb2-9bb5-e10e5cf35236', 'c72eea2b-46da-f423-d5ae-d530fb1ce48b', '2027-01-04 11:50:55.067+00', '2027-01-11 11:50:55.066+00', NULL, 0, 144, 1, 'held', 'reports', 'own', 'paused');
-INSERT INTO postern.payloads VALUES ('2027-01-04 11:50:55.044+00', '2e00eef2-fd88-9e70-9372-8d2aea159f34', NULL, 'main', 'webhook', false, '\x000237f8bf163c8603ba951f1480eafcd86261592f2edae1bc456f9577d47b935ce6ca39ef7587ea2808a2b37535c18ad46b651a6039d81872d5cc9db4842fc9ea8030251132f1879db6e1ec54f2379c1fdfbfe206731fee6db35f3505d3c6a445a7f44364f25c771272eb00346e0ef2bd5a05fa28536758bdcad402c873ba570ff193c2e4d8737828f18c7540b271061d0621842465a9c4866c348c14706ae42e53c4aed35e35e7bfa29626d5a05df50001b65ffc45113ed8094e0ba70e59411d1b4c3ef21d556153224b809da5dea59889996cd7389088c838381b8a75c7cbcef47cf40c25381153b323643155f66c4190cbca5764382f638cdcffaa478ac032eb5487968e982c25ed80ba7526d6de84246fe2d85bb348c2f7877aa3e6b30e527892fe4c383e87608cffdb1d43427eeb661742af9053ea64c3379153009dcd518aa99a698c2b97f1');
-INSERT INTO postern.policies VALUES ('b75c26fc', '38b338cf-752f-4b31-aa6c-866ea6e88145', '{"version": "b75c26fc", "ambiguous": {"hold": 86400000}, "complaint": {"blocks": ["promotional"], "blocksItsStream": true}, "transient": {"hold": 86400000, "within": 604800000, "messages": 3}, "precedence": ["manual", "bounce-permanent", "complaint", "unsubscribe", "provider-suppressed"], "unsubscribe": {"defaultScope": "promotional"}}', '2027-01-04 11:50:54.871+00');
+INSERT INTO postern.events VALUES ('53c27cf0-ebce-de13-deb6-0e465b56e581', '2acf8548-88da-9dc2-6b97-bcd7b5710570', NULL, NULL, 'e15d1f85-b512-2e76-f75e-c211e0ed94e4', '2027-01-04 12:17:20.133+00', '2027-01-04 12:17:20.234+00', '2027-01-04 12:17:20.133+00', NULL, 1, false, false, 'complaint', 'webhook', 'main', NULL, 'complaint', NULL, 'b75c26fc', '\x000209d65766ede48dabce06b83e85f73950a4f979297a2751ca4178081b3a457f2587f0a9e71636bc9e77e14ede979e169b9b88603bbbe7c718ac');
+INSERT INTO postern.events VALUES ('818499e0-fd1e-ed43-9f17-c3faae58f028', '4d15dfab-bae0-f596-0693-2228b0ea5751', '01a2e0a1-f4c1-756c-9c19-a75561f85c64', NULL, 'e15d1f85-b512-2e76-f75e-c211e0ed94e4', '2027-01-04 12:17:20.133+00', '2027-01-04 12:17:20.234+00', '2027-01-04 12:17:20.133+00', NULL, 1, false, false, 'bounce-permanent', 'webhook', 'main', NULL, 'bounce-permanent', NULL, 'b75c26fc', '\x00025c34fa26546d7e76f04317d11becd2e73f2d23c81daf965087f2383a05e1e818776c9c2ba7388e4da9ed1328ff8b899d12fa44bcf5fac7ac248a3bf08b35b34671a8493b4c34d01c9f233be7889ed03908ff262a45d72fa2cf7779311159fab6a9d839');
+INSERT INTO postern.events VALUES ('d868c5ed-ac55-dfec-4ba4-98ea58a13818', 'bc01409e-f94c-4cb2-9bb5-e10e5cf35236', NULL, NULL, NULL, NULL, '2027-01-04 12:17:20.25+00', '2027-01-04 12:17:20.25+00', NULL, 1, false, false, 'suppress', 'operator', NULL, NULL, 'manual', 'all', 'b75c26fc', '\x0002d64fb403c902d601d8d48acf93d6a382259eabc135d4aa729a4a5aaf8fd57fefe10df3831fb2ce1dacbd658eec40925986a525abe2231d9f10fe690ffd1ef59fc0e9b4992d6e6b31b069f57dafb562f1efa5c5b20b52fbe143d9fa604a91911eccbd');
+INSERT INTO postern.events VALUES ('15134b91-a07f-21b8-e42f-28bcf94c4145', 'bc01409e-f94c-4cb2-9bb5-e10e5cf35236', NULL, NULL, NULL, NULL, '2027-01-04 12:17:20.253+00', '2027-01-04 12:17:20.253+00', NULL, 1, false, false, 'lift', 'operator', NULL, NULL, 'manual', NULL, 'b75c26fc', '\x0002a64a7254e37c9c7cb220c730e2971533b981a5877e6a0de7a4941d438666835af7853096075b117339bd1ba104c309f84f5ea2803292dbf9c924e640e48c2f97e1df31e5a572f39c7e6e91eadc3716d777198a32afb803d285d331f1fe9f9e');
+INSERT INTO postern.facts VALUES ('53c27cf0-ebce-de13-deb6-0e465b56e581', '2acf8548-88da-9dc2-6b97-bcd7b5710570', NULL, '2027-01-04 12:17:20.133+00', NULL, false, false, 'complaint', NULL, NULL, NULL, 'main');
+INSERT INTO postern.facts VALUES ('818499e0-fd1e-ed43-9f17-c3faae58f028', '4d15dfab-bae0-f596-0693-2228b0ea5751', '01a2e0a1-f4c1-756c-9c19-a75561f85c64', '2027-01-04 12:17:20.133+00', NULL, false, false, 'bounce-permanent', 'u1', NULL, 'receipts', 'main');
+INSERT INTO postern.facts VALUES ('d868c5ed-ac55-dfec-4ba4-98ea58a13818', 'bc01409e-f94c-4cb2-9bb5-e10e5cf35236', NULL, '2027-01-04 12:17:20.25+00', NULL, false, false, 'manual', NULL, 'all', NULL, NULL);
+INSERT INTO postern.facts VALUES ('15134b91-a07f-21b8-e42f-28bcf94c4145', 'bc01409e-f94c-4cb2-9bb5-e10e5cf35236', NULL, '2027-01-04 12:17:20.253+00', NULL, true, false, 'manual', NULL, NULL, NULL, NULL);
+INSERT INTO postern.jobs VALUES ('prune', '2027-01-04 12:27:20.043+00', 0, 0, NULL);
+INSERT INTO postern.jobs VALUES ('tidy', '2027-01-04 13:17:20.101+00', 1, 0, NULL);
+INSERT INTO postern.jobs VALUES ('reputation', '2027-01-04 12:17:50.118+00', 1, 0, NULL);
+INSERT INTO postern.jobs VALUES ('notify-alerts', '2027-01-04 12:17:50.13+00', 1, 0, '[]');
+INSERT INTO postern.journal OVERRIDING SYSTEM VALUE VALUES (13, '2027-01-04 12:17:20.308+00', 1, 'audit', '{01a2e0a1-f5b4-7513-a8a1-7ad61372f327}', NULL);
+INSERT INTO postern.keys VALUES (1, 'hash', 'e6579d34737b8352', '\x9455afb88b9d204a1f11cc309c112915b0a435b8a741cb14a868230e5e4dc1ac227a2c5cb2c2073b7a4270b87126bab3736506b634218b629c10182f', NULL);
+INSERT INTO postern.keys VALUES (2, 'encrypt', 'e6579d34737b8352', '\x52c6cdf415e2b731aaf255a40892a7b8f267b35c65a90dc36eba93e33d0342f4c185b7cfb5727ebf47c7b740d5b183dda67284139a0ff6d2989b9c2a', NULL);
+INSERT INTO postern.keys VALUES (3, 'sign', 'e6579d34737b8352', '\x32a5353948cf0e96b3a1021ab9fbe0d9fc2d8f41a9f189dccdb0288832c13b59c78e350a74bf352b000e00522950263f9c6591575fef0d1abb2d1948', NULL);
+INSERT INTO postern.ledger VALUES (1, '2027-01-04 12:17:20.099+00', 'transitions', '{01a2e0a1-f4c1-756c-9c19-a75561f85c64}', '{1}');
+INSERT INTO postern.ledger VALUES (2, '2027-01-04 12:17:20.099+00', 'policies', '{a6d00c9a-0168-46b6-8ad2-ec9c3cb6ae54}', NULL);
+INSERT INTO postern.ledger VALUES (3, '2027-01-04 12:17:20.099+00', 'messages', '{01a2e0a1-f4c1-756c-9c19-a75561f85c64}', NULL);
+INSERT INTO postern.ledger VALUES (4, '2027-01-04 12:17:20.114+00', 'transitions', '{01a2e0a1-f4c1-756c-9c19-a75561f85c64}', '{2}');
+INSERT INTO postern.ledger VALUES (5, '2027-01-04 12:17:20.264+00', 'transitions', '{01a2e0a1-f56f-7b6d-80f3-50674de00558,01a2e0a1-f582-7db8-8797-4235e5a210be}', '{3,4}');
+INSERT INTO postern.ledger VALUES (6, '2027-01-04 12:17:20.264+00', 'messages', '{01a2e0a1-f56f-7b6d-80f3-50674de00558,01a2e0a1-f582-7db8-8797-4235e5a210be}', NULL);
+INSERT INTO postern.ledger VALUES (7, '2027-01-04 12:17:20.264+00', 'events', '{818499e0-fd1e-ed43-9f17-c3faae58f028,53c27cf0-ebce-de13-deb6-0e465b56e581,d868c5ed-ac55-dfec-4ba4-98ea58a13818,15134b91-a07f-21b8-e42f-28bcf94c4145}', NULL);
+INSERT INTO postern.ledger VALUES (8, '2027-01-04 12:17:20.264+00', 'audit', '{01a2e0a1-f581-7613-859b-923b0a1d4811}', NULL);
+INSERT INTO postern.messages VALUES ('01a2e0a1-f4c1-756c-9c19-a75561f85c64', '2027-01-04 12:17:20.066+00', 0, '23e825c0-e485-3ecd-ddf6-0c5067b8ffec', '01a2e0a1-f4c1-756c-9c19-a75561f85c64', '51e40706-397d-f331-ffa8-9656ab8d0555', NULL, NULL, NULL, '4d15dfab-bae0-f596-0693-2228b0ea5751', 'receipts', 'b75c26fc', 'u1', 'order:1', NULL, '\x0002a84fe95a54c4d3ec8b5cba8d566739a46b6103773f428ac940bb700831b26711e12428660052202cddfbd6f4a0b032fa3ded2b5d35f5f9ee51');
+INSERT INTO postern.messages VALUES ('01a2e0a1-f56f-7b6d-80f3-50674de00558', '2027-01-04 12:17:20.239+00', NULL, NULL, '01a2e0a1-f56f-7b6d-80f3-50674de00558', NULL, NULL, NULL, NULL, '4d15dfab-bae0-f596-0693-2228b0ea5751', 'receipts', 'b75c26fc', NULL, 'order:1', NULL, '\x0002c6996d999cd630794f512c07a74aaae70ae92ff9bbc187acee83e1ecc07963807c647d4a1566fd2b3c0490438fd597fd3b9c688126bb5ab9c4');
+INSERT INTO postern.messages VALUES ('01a2e0a1-f582-7db8-8797-4235e5a210be', '2027-01-04 12:17:20.259+00', NULL, NULL, '01a2e0a1-f582-7db8-8797-4235e5a210be', NULL, NULL, NULL, NULL, 'bc01409e-f94c-4cb2-9bb5-e10e5cf35236', 'reports', 'b75c26fc', NULL, 'order:1', NULL, '\x0002eee2d9f5db30cae42da0f6a0887acb88c8ad37a4c1662c7441c6a6caeb194ec43db54713cb061823b6dbd1ad3003eeadc4d319e337a3db3e');
+INSERT INTO postern.migrations VALUES (1, '2027-01-04 12:17:19.937391+00');
+INSERT INTO postern.origin VALUES ('2027-01-04 12:17:19.937391+00');
+INSERT INTO postern.outbox VALUES ('01a2e0a1-f582-7db8-8797-4235e5a210be', 'bc01409e-f94c-4cb2-9bb5-e10e5cf35236', 'c72eea2b-46da-f423-d5ae-d530fb1ce48b', '2027-01-04 12:17:20.26+00', '2027-01-11 12:17:20.259+00', '2027-01-04 12:17:20.259+00', NULL, 0, 144, 1, 'held', 'reports', 'own', 'paused');
+INSERT INTO postern.payloads VALUES ('2027-01-04 12:17:20.234+00', 'e15d1f85-b512-2e76-f75e-c211e0ed94e4', NULL, 'main', 'webhook', false, '\x0002257254e3f7ca98b1f4c65a57a3c65b287edf7439b278dbbacbd7dccd020a7843b96292fd200baaffb45baf00a49bf3871ae55b064bda94d478091d5849302dba88a05c09f13061d10b9066219a82a474e4c94ce0766a3d561908e170b68028059583d437e7d762b7685b01b73ae44599bc245ce5c4a7c50fb79b6363fa2d6b52ea8826157d485cec9b9c4f3bbff011d6bcbfe4399a96a2b9c1cb96b9a391f9e9c86b2787f7fe9857d83377698cc693d808c16cebb2eba14aaf5c5fe75875f9961ffffa2a78e4851e6169f6b410dbed3c18c25f940ef02c37f5ba3ec7ec8ac24ef528258c129a096425fe3a2a8367eb6133525ae15ac9da44aba40270af97b9b80059f8ceab98ee3cdcd72462ea29eba286377ea532b39355596835689155025fae7627c7073f2866cdc104e215d6d5ec81b8a88c8aa3efd06673c031e1d93e7fd0904e3a4fbf3e');
+INSERT INTO postern.policies VALUES ('b75c26fc', 'a6d00c9a-0168-46b6-8ad2-ec9c3cb6ae54', '{"version": "b75c26fc", "ambiguous": {"hold": 86400000}, "complaint": {"blocks": ["promotional"], "blocksItsStream": true}, "transient": {"hold": 86400000, "within": 604800000, "messages": 3}, "precedence": ["manual", "bounce-permanent", "complaint", "unsubscribe", "provider-suppressed"], "unsubscribe": {"defaultScope": "promotional"}}', '2027-01-04 12:17:20.043+00');
 INSERT INTO postern.providers VALUES ('main', NULL, NULL, 0);
 INSERT INTO postern.providers VALUES ('own', NULL, NULL, 0);
-INSERT INTO postern.quarantine VALUES ('957e537f-541d-1596-87b3-3c32910d82a7', NULL, NULL, NULL, '2027-01-04 11:50:55.044+00', '2027-01-04 11:50:56.044+00', NULL, 0, 'unreadable', 'main', 'webhook', 'missing or of another type: the item', '\x00027774d1b8bc925851b20fe4ac76c507808f89a909db00f6aaf7a8b0c238875a7760ff979181a0d0e0');
-INSERT INTO postern.seals VALUES (1, '2027-01-04 11:50:54.912+00', '2027-01-04 11:50:54.919+00', '1970-01-01 00:00:00+00', 169276, '\x5f01174e3850e25084b8997d2e3f6c43d1f64518f6dcd77b3267d97a25dba537', '\xa29d4101d3aef14a0199305ea465b051fdb1039d2bf3cd829fca7012908f87ca3ca05269ef459dbefdf66d8b6d41f63a6d0c2c0b690a6bbaebed22cdc6b27900', '\xf2f116dd8110816113c893e2c8ddd27150ccb9d4e2eeec721926266f881d909d');
-INSERT INTO postern.seals VALUES (2, '2027-01-04 11:50:54.871+00', '2027-01-04 11:50:54.871+00', '1970-01-01 00:00:00+00', 169276, '\xcbf76affac5de93392e3cb7e29d8d9cfa8b96ecdb58b2edf5bf8cbca15cb0941', '\xad6da15b98cfeefb2962e2a47a1d39e0890000a1274baaf1d3c547629fcb41eaa2454bfb98e9f38d46bc0d3351d4131aa4da43380466c4601aa19eb6c8f02b00', '\x79212ba20e951b20fe6563f528e3cd04');
-INSERT INTO postern.seals VALUES (3, '2027-01-04 11:50:54.894+00', '2027-01-04 11:50:54.894+00', '2027-01-04 11:50:54.922+00', 169276, '\x07851ec2ab7ecf054688ebc658b007d4efd7df12474e7cb43699122d2073582e', '\xa9ca1927a355827e489209c44ce2e5ea10d6af1ac0545f028b555e982fe2edccc37be7912c4d4d5d13fc83260add465bc10fbe6f6c4185162dc6ffda8ea0160c', '\x9af761389c470d747408204ca21292d0');
-INSERT INTO postern.seals VALUES (4, '2027-01-04 11:50:55.054+00', '2027-01-04 11:50:55.067+00', '2027-01-04 11:50:54.922+00', 169288, '\xb0a08c954111c7ea2e56d456acef3920ecd1c4ad87aeae24b53680ff91ca014a', '\x2c685f783bdacf3dfab4ea117488a327ac71ceb677775f6b92f1699d8e602b39c225404aca1f3bb48a2e6c5d814be5422a2b954a1d2857186137debb9da5c303', '\xf40cb588abc48cfa8e7c2b8359baab15c633b654a9780daaa3f22cbcdc995f3b');
-INSERT INTO postern.seals VALUES (5, '2027-01-04 11:50:55.049+00', '2027-01-04 11:50:55.066+00', '2027-01-04 11:50:54.922+00', 169288, '\x0970ba69401cae919f6b226f2e311f0950bb82c67fb827acb7a7bd891917d0bd', '\x5f27d1083d19693f6718a72c45e3ef7d39f5786fb33f526adb6cb26fbfeb8eaa874bc8911d4bd63a413528d194cb21aca1b25fcf01f8dc86a77134abd3ecf009', '\x01018dfd26d1f75f05c418acb0af6d56902c93886bac14c9afe080cd87c65b8f');
-INSERT INTO postern.seals VALUES (6, '2027-01-04 11:50:55.044+00', '2027-01-04 11:50:55.061+00', '2027-01-04 11:50:54.922+00', 169288, '\x6b647cdb71121c69cb07c0169ff1a4f40237561f6d817db4f02e9d25d2ebcca7', '\xaedd667c9324d6dc6171bf653dd3fde9a4e28be0e8b779f5d5c2ee521148a7825edacc455c6529bcefa995815cdcd5752cdb425715efffb4e5028540ebdfe502', '\x7711549ed9c83b191140ba758e35fa15a22c5a297211fadef9a0a48e0ba9cf160177d683ceb57bb7430b3ce3bf9acd41813efaad15eb55656d513fc10fd4e7eb');
-INSERT INTO postern.seals VALUES (7, '2027-01-04 11:50:55.064+00', '2027-01-04 11:50:55.064+00', '2027-01-04 11:50:55.07+00', 169288, '\x3c15bf30c068e92690455e628f9f606b7035f7ac1f28d0188645008fc9100e43', '\xa881534f424a94789b83d7b50a829907169c09b1d20cfd560146fd25b9acd25e307f8c9a75032998324515f2757dd994d164539cbcf2382ab977b0327f2ede08', '\x9fa7445cd055820718c4a71f4bb90837');
-INSERT INTO postern.switches VALUES ('pause', 'reports', true, '2027-01-04 11:50:55.064+00', NULL);
-INSERT INTO postern.transitions OVERRIDING SYSTEM VALUE VALUES ('01a2e089-c4ad-72bb-adcf-cdfea087550c', 1, '2027-01-04 11:50:54.912+00', NULL, NULL, 1, 'claim', 'sending', 'receipts', 'own', NULL, 'b75c26fc', NULL);
-INSERT INTO postern.transitions OVERRIDING SYSTEM VALUE VALUES ('01a2e089-c4ad-72bb-adcf-cdfea087550c', 2, '2027-01-04 11:50:54.919+00', NULL, '250de7a6-b4ba-17c5-ef52-924fdb757ee8', 1, 'handoff', 'accepted', 'receipts', 'own', NULL, NULL, '\x0002dc31145f0b21c6b514822787c94d7c3bffa688546596d26c019505529e24a53ed80a6740cd1089bdf0eac904225bad');
-INSERT INTO postern.transitions OVERRIDING SYSTEM VALUE VALUES ('01a2e089-c549-770d-83b8-798f006d2ffb', 3, '2027-01-04 11:50:55.054+00', '818499e0-fd1e-ed43-9f17-58d558d41501', NULL, 0, 'enqueue', 'blocked', 'receipts', 'own', 'bounce-permanent', 'b75c26fc', NULL);
-INSERT INTO postern.transitions OVERRIDING SYSTEM VALUE VALUES ('01a2e089-c559-7a85-af26-b8ff7ed9e6d5', 4, '2027-01-04 11:50:55.067+00', NULL, NULL, 0, 'enqueue', 'held', 'reports', 'own', 'paused', 'b75c26fc', NULL);
-INSERT INTO postern.watermarks VALUES ('main', '2027-01-04 11:50:54.952+00', '2027-01-04 11:50:55.044+00');
+INSERT INTO postern.quarantine VALUES ('957e537f-541d-1596-87b3-3c32910d82a7', NULL, NULL, NULL, '2027-01-04 12:17:20.234+00', '2027-01-04 12:17:21.234+00', NULL, 0, 'unreadable', 'main', 'webhook', 'missing or of another type: the item', '\x0002dc3c9d25608650384a2a8d7f8785cc98c07c04f128742f2056989953824fe43ae945f2a5c7564e53');
+INSERT INTO postern.seals VALUES (1, '2027-01-04 12:17:20.088+00', '2027-01-04 12:17:20.088+00', '1970-01-01 00:00:00+00', 467941, '\x237ebaf1441fb557fdabb625c0c5dfa838c4f32e3277454aec38c8132255121b', '\x15d006c3cc68fd6b003a92a2bc0db90e0c6c13caeb7ea9627ec9c54913d2ffd599becc804810e62ec7579b84e4c05923b7bfac0b943089cad8296a0fcac5d905', '\x84113f5411628cc6d078990fe7688a9b');
+INSERT INTO postern.seals VALUES (2, '2027-01-04 12:17:20.043+00', '2027-01-04 12:17:20.043+00', '1970-01-01 00:00:00+00', 467941, '\xe04830b1049ad01db45f2627e34c14ce7c4d78c016e25113d38b2d9a767642b9', '\x9c8a0f728d79c19ea1cfac772489509a338bc802a546e902c5f7e78020a90f6ea3cec45be24e646b53bfc8496c1aa029020b920c0a9bb570439e026743173c04', '\x1e9369c153a946798fc7a5b8939783cf');
+INSERT INTO postern.seals VALUES (3, '2027-01-04 12:17:20.066+00', '2027-01-04 12:17:20.066+00', '2027-01-04 12:17:20.093+00', 467941, '\x71aed20ea3ec0c616a2b0b6ebd3504e5b1d95ffe57bb27f5c110c998dc62a8d7', '\x3e90653aada162576bb7f153d27d5e76f6440e549e94d5b2eebbc819a4b3d2f33106c717c9c5869e834b5f45bb32726c6924e2e4e35c462410a4f9468b66f30f', '\x5cb883acbba3d6638abf6cb7c0f98682');
+INSERT INTO postern.seals VALUES (4, '2027-01-04 12:17:20.1+00', '2027-01-04 12:17:20.1+00', '2027-01-04 12:17:20.111+00', 467944, '\x47436818dbc62f1e7f8f630147b3018a5bbd2d5a23e3d0f2031030da445fdc4c', '\x7486ffaf434eca8310b513b93f6b02f138b89d6887019ca967e51751a97e146e4279033325efc9701781e72e977e522e92ccc84c010cd362f3fbd97b6d86d103', '\x6960108913a36d2b27cebff4a3afd374');
+INSERT INTO postern.seals VALUES (5, '2027-01-04 12:17:20.245+00', '2027-01-04 12:17:20.26+00', '2027-01-04 12:17:20.111+00', 467955, '\xde4b4ccdfe40b1b4af41ef10bd55a8a299b677ffa62c6b0ff4756c1e777fdacc', '\x5c2f01177dffb5912b24dbe72f06db85d4ecba06c45ec1c13ad71c933b2abb0e65a2db0deb3bb1a14134bbb0e14f62843c1475029819d39b07a8b697e5d20d0a', '\x9335feea0942c04579a6d4c5e92253d7102445f6404b06f2342a403d4065cddc');
+INSERT INTO postern.seals VALUES (6, '2027-01-04 12:17:20.239+00', '2027-01-04 12:17:20.259+00', '2027-01-04 12:17:20.111+00', 467955, '\x38343942059191cc2e85457926a460da3c0863e6052ba7580c74912aafca529a', '\xa9b1190ec0f5948270a22911cda14733135ee063c58f1e8225b26d02914eb8c6c2aeceabe0c4c9e849cee4eb8a6717c7676a85b4e7ce6da1001e52dee84d500f', '\x636c31be7153086329c07ae13ebad1a35abdbf122b90f993e1ab0ff765bd220a');
+INSERT INTO postern.seals VALUES (7, '2027-01-04 12:17:20.234+00', '2027-01-04 12:17:20.253+00', '2027-01-04 12:17:20.111+00', 467955, '\xe2099aaa106ec377ffb54be2a07026609f7f372da63396b76b2853db8c73ab0c', '\x9650dddb68b72336e834c7712f0737860d8cb741390d156fe9c2477f00c75e53f2c6e7b4e8b180a59252d572d6be3d1232f45e7ce3ef589371bc8c473537200a', '\xa66ad30eaeb008545786abf9140cede821aa889982c4c44fe562b7ad6a17668a028fccaa8c9222c0066111856b08ea4d6e46d4ac9ded44cc22df165b467c8fe3');
+INSERT INTO postern.seals VALUES (8, '2027-01-04 12:17:20.257+00', '2027-01-04 12:17:20.257+00', '2027-01-04 12:17:20.263+00', 467955, '\x73539be3877ac30188649e94afbfe8c2721e27d9492fa6ed7a84a5fd11b6e307', '\x6a216a1d9d6a3650862d9f35a3f5d025d5e5513110790e3f9a7a6dc313a67a9372713f4b68072505d061405cedb9702b16b42baf8f0db21cf64f1f296b2eb30b', '\x29ea904fbdd1d1b7d3dd23c3c14eb02e');
+INSERT INTO postern.switches VALUES ('pause', 'reports', true, '2027-01-04 12:17:20.256+00', NULL);
+INSERT INTO postern.transitions OVERRIDING SYSTEM VALUE VALUES ('01a2e0a1-f4c1-756c-9c19-a75561f85c64', 1, '2027-01-04 12:17:20.088+00', NULL, NULL, 1, 'claim', 'sending', 'receipts', 'own', NULL, 'b75c26fc', NULL);
+INSERT INTO postern.transitions OVERRIDING SYSTEM VALUE VALUES ('01a2e0a1-f4c1-756c-9c19-a75561f85c64', 2, '2027-01-04 12:17:20.1+00', NULL, '250de7a6-b4ba-17c5-ef52-924fdb757ee8', 1, 'handoff', 'accepted', 'receipts', 'own', NULL, NULL, '\x00027b9d52f0475b8beab91a19d77c58ce57090ce18c51480a759121ff85d1c61be74f2a7e8e9e3d8d31edca92df728c35');
+INSERT INTO postern.transitions OVERRIDING SYSTEM VALUE VALUES ('01a2e0a1-f56f-7b6d-80f3-50674de00558', 3, '2027-01-04 12:17:20.245+00', '818499e0-fd1e-ed43-9f17-c3faae58f028', NULL, 0, 'enqueue', 'blocked', 'receipts', 'own', 'bounce-permanent', 'b75c26fc', NULL);
+INSERT INTO postern.transitions OVERRIDING SYSTEM VALUE VALUES ('01a2e0a1-f582-7db8-8797-4235e5a210be', 4, '2027-01-04 12:17:20.26+00', NULL, NULL, 0, 'enqueue', 'held', 'reports', 'own', 'paused', 'b75c26fc', NULL);
+INSERT INTO postern.watermarks VALUES ('main', '2027-01-04 12:17:20.133+00', '2027-01-04 12:17:20.234+00');
 SELECT pg_catalog.setval('postern.journal_id_seq', 13, true);
 SELECT pg_catalog.setval('postern.transitions_seq_seq', 4, true);
 ALTER TABLE ONLY postern.address_changes

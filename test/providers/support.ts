@@ -175,6 +175,7 @@ export const outgoing = (fields = {}) => ({
   id: "01900000-0000-7000-8000-000000000001",
   tag: "01900000-0000-7000-8000-000000000001-0a1b2c3d",
   createdAt: Date.now(),
+  datedAt: Date.now(),
   stream: "receipts",
   class: "transactional",
   from: "billing@shop.test",
@@ -189,3 +190,5 @@ export const outgoing = (fields = {}) => ({
   attachments: [],
   ...fields,
 });
+
+export const recipientsOf = (readings) => new Set(readings.map(({ recipient }) => recipient));

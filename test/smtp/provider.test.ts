@@ -12,7 +12,14 @@ async function handOff(settings, { to = "ann@example.com", deadline = AbortSigna
   const sign = (text) => createHash("md5").update(text).digest("hex");
   const provider = adapter.create(adapter.settings.parse(settings), { sign });
   const message = {
-    ...{ id: newId(), createdAt: Date.now(), to, recipient: { address: to }, sender: { address: "a@shop.test" } },
+    ...{
+      id: newId(),
+      createdAt: Date.now(),
+      datedAt: Date.now(),
+      to,
+      recipient: { address: to },
+      sender: { address: "a@shop.test" },
+    },
     ...{ subject: "Hello", text: "Hello", replyTo: [], headers: {}, attachments: [] },
   };
   return provider.send(message, deadline).finally(provider.close);
@@ -213,6 +220,14 @@ describe("the mail that arrives", () => {
     for (const { raw } of h.relay.mail) expect(raw.toString()).not.toMatch(/secret|^bcc/im);
     expect(h.relay.mail[0].raw.toString()).toMatch(/^To: ann@example.com\r\nCc: bob@example.com/m);
     expect(headerOf(await h.relay.last(), "to")).toBe("Undisclosed recipients:;");
+  });
+
+  test("bears the date for which it was scheduled, however late it goes", async () => {
+    const h = await smtpHarness();
+    const scheduledAt = new Date(Math.floor(Date.now() / 1000) * 1000 + 10 * 86_400_000);
+    await h.send({ scheduledAt });
+    await h.later("11d");
+    expect(new Date(headerOf(await h.relay.last(), "date"))).toEqual(scheduledAt);
   });
 
   test("carries its token in a return path of legal length, and asks for headers back", async () => {

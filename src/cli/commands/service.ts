@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import { z } from "zod";
 import { loadConfig } from "../../config/load.js";
 import { openCore } from "../../core.js";
@@ -46,6 +47,8 @@ export const commands: Definitions = {
           await openCore({ log: "info", ...(await loadConfig(globalsOf(command).config)) }),
           roles,
         );
+        // V8 sizes its heap by the machine's memory, and on a large one lets garbage grow to twice the rest of the process.
+        setFlagsFromString("--semi-space-growth-factor=1 --heap-growing-percent=50");
         report(command, { url: service.url, smtp: service.smtp }, ({ url, smtp }) => [
           `Postern is listening on ${url}`,
           ...Object.entries(smtp).map(([door, address]) => `SMTP ${door} is listening on ${address}`),

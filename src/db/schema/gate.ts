@@ -120,8 +120,8 @@ BEGIN
         VALUES (CASE r.priority WHEN 0 THEN m.id ELSE r."contentId" END, decode(p_content, 'base64'));
       END IF;
       any_stored := true;
-      INSERT INTO postern.outbox (id, recipient, domain, due_at, expires_at, content_bytes, priority, state, stream, provider)
-      VALUES (m.id, m.recipient, m.domain, r.due_at,
+      INSERT INTO postern.outbox (id, recipient, domain, due_at, dated_at, expires_at, content_bytes, priority, state, stream, provider)
+      VALUES (m.id, m.recipient, m.domain, r.due_at, r.due_at,
               coalesce(postern.at(r."expiresAt"), r.due_at + r."lifetimeMs" * interval '1 millisecond'),
               r."contentBytes", r.priority, 'ready', r.stream, r.provider);
       results := results || json_build_object('facts', CASE WHEN NOT r.conceal THEN postern.facts_for(m.recipient, m.domain, m.account) END);

@@ -45,6 +45,8 @@ CREATE TABLE postern.outbox (
   domain uuid NOT NULL,
   due_at timestamptz NOT NULL,
   expires_at timestamptz NOT NULL,
+  -- The date that the mail shows: when it first fell due.
+  dated_at timestamptz NOT NULL DEFAULT postern.now(),
   -- When the first hand-off that may have been accepted began.
   doubt_since timestamptz,
   attempt integer NOT NULL DEFAULT 0,

@@ -43,7 +43,7 @@ export function composeMime(message: OutgoingMessage, messageId?: string): Promi
     attachments: attachments.map(partOf),
     alternatives: invitationsIn(attachments),
     messageId: ownId ?? messageId ?? `<${message.tag}@${domainOf(identityOf(sender.address) ?? "")}>`,
-    date: new Date(message.createdAt),
+    date: new Date(message.datedAt),
     baseBoundary: message.id.replaceAll("-", ""),
     disableFileAccess: true,
     disableUrlAccess: true,
