@@ -19,7 +19,7 @@ export interface Globals {
 export const globalsOf = (command: Command): Globals => command.optsWithGlobals();
 
 export const cliActor = (): string =>
-  `cli:${process.env.POSTERN_ACTOR ?? process.env.USER ?? process.env.USERNAME ?? "unknown"}`;
+  `cli:${process.env.POSTERN_ACTOR ?? process.env.USER ?? process.env.USERNAME ?? `uid-${process.getuid?.()}`}`;
 
 /** Works even while a server holds the embedded database. */
 export async function withCore<T>(

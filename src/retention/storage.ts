@@ -104,7 +104,7 @@ export async function storage(core: Core, input: z.output<typeof storageInput>):
     copies,
     parts,
     bytes: parts.reduce((sum, { bytes }) => sum + bytes, 0),
-    shorterRaw: SHORTER_DAYS.filter((days) => days < raw.days).map((days) => ({
+    shorterRaw: SHORTER_DAYS.filter((days) => days < Math.floor(raw.days)).map((days) => ({
       days,
       savesBytes: Math.round(raw.bytes * (1 - days / raw.days)),
     })),

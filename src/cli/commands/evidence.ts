@@ -54,7 +54,7 @@ function tellVerified({ fault, records, entries, unsealed, checkpoint }: Verifie
   if (fault) return [`FAILED. ${fault.message}`, `The ${records} records before the check stopped match their seals.`];
   return [
     `Intact: ${records} records in ${entries} sealed entries.`,
-    `Unsealed when the check began: ${unsealed.records} records, for ${(unsealed.ms / 1000).toFixed(1)} s.`,
+    `Records unsealed when the check began: ${unsealed.records}, for ${(unsealed.ms / 1000).toFixed(1)} s.`,
     `Checkpoint: ${checkpoint}`,
   ];
 }
