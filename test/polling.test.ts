@@ -116,6 +116,24 @@ describe("Fail closed", () => {
     expect(await verdict()).toEqual({ verdict: "send" });
   });
 
+  test("the end of a pass that began before an outage releases nothing: another pass follows at once", async () => {
+    const verdicts = [];
+    const read = async ({ now }) => {
+      verdicts.push((await verdict()).verdict);
+      return {
+        body: Buffer.of(),
+        readings: [],
+        cursor: 0,
+        more: false,
+        upTo: verdicts.length > 1 ? now : now - 3_600_000,
+      };
+    };
+    const provider = { type: "custom", send: async () => ({ status: "retry" }), feeds: [{ name: "events", read }] };
+    const { postern, verdict } = await harness({ provider, fresh: false });
+    await postern.run();
+    expect([...verdicts, (await verdict()).verdict]).toEqual(["hold", "hold", "send"]);
+  });
+
   test("held mail is gated again only after the backlog of outcomes is drained", async () => {
     const { postern, remote, webhook, event, clock, later, stateOf } = await harness();
     await clock.advance("20m");

@@ -59,7 +59,7 @@ function carriageReturnsToLineFeeds(bytes: Buffer): Buffer {
 const withLineFeeds = (text: string): string => (text.includes("\r") ? text.replace(/\r{1,2}\n?/g, "\n") : text);
 
 /** Reads bytes as UTF-8 when they are, and as Latin-1 otherwise. */
-export function toText(binary: Binary): string {
+function toText(binary: Binary): string {
   if (!EIGHT_BIT.test(binary)) return withLineFeeds(binary);
   const bytes = Buffer.from(binary, "latin1");
   return withLineFeeds(isUtf8(bytes) ? bytes.toString() : binary);

@@ -66,7 +66,7 @@ async function installedVersion(db: Queryable): Promise<number> {
 }
 
 /** The SQL that takes a database from version `from` to the current one. */
-export function migrationScript(from: number): string {
+function migrationScript(from: number): string {
   const steps = MIGRATIONS.map(
     ({ text }, index) => `${text}\nINSERT INTO postern.migrations (version) VALUES (${index + 1});\n`,
   );

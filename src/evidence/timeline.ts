@@ -31,7 +31,7 @@ const VERDICT_WORDS = { send: "let it pass", block: "blocked it", hold: "held it
 const sentences = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join(" ");
 const because = (reason: string | undefined): string => (reason ? ` (${reason})` : "");
 
-export function tellEvent(event: EventView): string {
+function tellEvent(event: EventView): string {
   const { kind, reason, scope, provider, lane, actor, occurredAt, ingestedAt, expiresAt, diagnostic, note } = event;
   const source = provider ? `from ${provider} by ${lane}` : `by ${actor ?? "an erased actor"} (${lane})`;
   return sentences(

@@ -8,7 +8,7 @@ import { turn } from "./switches.js";
 import { type Reputation, takeVitals } from "./vitals.js";
 
 /** Which rate is over its limit, on enough volume. */
-export function overLimit(
+function overLimit(
   { reputation: limits }: Stream,
   { sent, bounces, complaints }: Reputation,
 ): "bounce" | "complaint" | undefined {

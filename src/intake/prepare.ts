@@ -3,7 +3,7 @@ import { hash } from "node:crypto";
 import type { Core } from "../core.js";
 import { LIMITS } from "../limits.js";
 import { idInTag, providerRefOf } from "../outbox/tag.js";
-import { normalizeAddress } from "../policy/address.js";
+import { bareAddress, normalizeAddress } from "../policy/address.js";
 import { EVENT_SCHEMA_VERSION, type EventRecord, reasonOf } from "../policy/facts.js";
 import {
   EVENT_KINDS,
@@ -48,6 +48,8 @@ export type Delivery =
 /** Stored encrypted with an event. */
 export interface EventDetail {
   address?: string;
+  /** The address as the provider gave it, where that differs. */
+  spelling?: string;
   status?: string;
   diagnostic?: string;
   actor?: string;
@@ -94,7 +96,7 @@ function eventId(core: Core, identity: unknown[], fields: unknown[]): string {
 }
 
 /** Why an adapter's event cannot be stored. One that reached the database would fail its whole batch. */
-export function flawIn(event: ProviderEvent, identity: string | undefined): string | undefined {
+function flawIn(event: ProviderEvent, identity: string | undefined): string | undefined {
   if (!event.id || !EVENT_KINDS.includes(event.kind)) return "id or kind is missing or not known";
   if (![event.occurredAt, event.expiresAt].every((time) => time === undefined || isStorableTime(time)))
     return "a time is out of range";
@@ -106,6 +108,12 @@ export function flawIn(event: ProviderEvent, identity: string | undefined): stri
 
 const wholeMs = (time: number | undefined): number | null => (time === undefined ? null : Math.floor(time));
 
+function detailOf({ recipient = "", status, diagnostic }: ProviderEvent, address: string | undefined): EventDetail {
+  const given = address && bareAddress(recipient);
+  const spelling = given === address ? undefined : given;
+  return { address, spelling, status, diagnostic: diagnostic?.slice(0, LIMITS.lineLength) };
+}
+
 function fromProvider(
   core: Core,
   provider: string,
@@ -113,7 +121,7 @@ function fromProvider(
   event: ProviderEvent,
   identity: string | undefined,
 ): NewEvent {
-  const { kind, status, scope = null, providerId } = event;
+  const { kind, scope = null, providerId } = event;
   const claimed = (event.messageId ?? idInTag(core, event.tag))?.toLowerCase();
   const reason = reasonOf(event);
   const listed = event.list !== undefined;
@@ -122,7 +130,6 @@ function fromProvider(
   const fields = [kind, reason, listed, scope, occurredAt, expiresAt, providerId ? null : claimed];
   const id = eventId(core, [provider, event.id, identity], fields);
   const routine = kind === "delivered" || kind === "ignore";
-  const detail: EventDetail = { address: identity, status, diagnostic: event.diagnostic?.slice(0, LIMITS.lineLength) };
   return {
     id,
     kind,
@@ -139,7 +146,7 @@ function fromProvider(
     messageId: claimed && isId(claimed) ? claimed : null,
     providerRef: providerId ? providerRefOf(core, provider, providerId) : null,
     tagged: claimed !== undefined,
-    detail: routine ? null : core.keys.encryptJson(detail, id),
+    detail: routine ? null : core.keys.encryptJson(detailOf(event, identity), id),
   };
 }
 

@@ -10,7 +10,7 @@ import { wholeNumber } from "../util/validate.js";
 
 const text = z.string().optional();
 
-export const change = z.object({
+const change = z.object({
   id: z.string().describe("The same whenever this change is read or posted."),
   type: z.enum(["message.state", "message.outcome", "suppression.added", "suppression.lifted"]),
   at: z.string(),

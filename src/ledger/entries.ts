@@ -81,7 +81,7 @@ export const isAuthentic = (keys: Keyring, entry: Entry): boolean =>
   hashOf(headerOf(entry)) === entry.hash && isSigned(keys.verifyingKey, "seal", entry.hash, entry.signature);
 
 /** A transition is named "message/seq". */
-export function namesIn({ nameList }: Entry): string[] {
+function namesIn({ nameList }: Entry): string[] {
   const [ids = [], seqs] = nameList
     .slice(1, -1)
     .split("}{")

@@ -127,7 +127,7 @@ export interface FeedPage {
   body: Buffer;
   /** Default: what `parse` makes of `body`. */
   readings?: Reading[];
-  /** Any JSON value. It commits with the page and is passed to the next `read`. */
+  /** Any JSON value. It commits with the page. Without `committed` or `pauseMs`, the next `read` gets it even before that. */
   cursor: unknown;
   more: boolean;
   /** On the last page: the time up to which the feed is now read. Default: the start of this call. */
@@ -175,11 +175,15 @@ export interface Provider {
   parse?(body: Buffer): Reading[] | Promise<Reading[]>;
   webhook?: Webhook;
   feeds?: Feed[];
-  /** Removes the provider's own entry for an address after a lift. Throws if the provider refuses. */
+  /**
+   * Removes the provider's own entry for a normalised address after a lift. Throws if the provider refuses.
+   * `spellings` are the other ways in which it has reported that address.
+   */
   unlist?(
     address: string,
     reason: SuppressionReason,
     signal: AbortSignal,
+    spellings: readonly string[],
   ): Promise<"removed" | "absent" | "unsupported">;
   close?(): void | Promise<void>;
 }

@@ -12,7 +12,7 @@ import { snapshot, snapshotResult } from "../evidence/snapshot.js";
 export const [HEAD, SUMMARY, SIGNATURE] = ["postern-backup-1", "=summary", "=signature"];
 
 /** What a restored copy must come to. */
-export const stateSchema = z.object({
+const stateSchema = z.object({
   snapshot: snapshotResult,
   cursors: z.string(),
   checkpoint: z.string().optional(),

@@ -2,9 +2,12 @@
 import { z } from "zod";
 import type { ConfiguredProvider } from "../config/resolve.js";
 import type { Core } from "../core.js";
+import { sql } from "../db/queryable.js";
 import { codeOf, messageOf } from "../errors.js";
+import type { EventDetail } from "../intake/prepare.js";
 import { BLOCK_REASONS, type SuppressionReason } from "../policy/vocabulary.js";
 import { within } from "../util/time.js";
+import { recipientKey } from "./subject.js";
 
 export const unlisting = z.object({
   provider: z.string(),
@@ -13,14 +16,27 @@ export const unlisting = z.object({
 });
 export type Unlisting = z.output<typeof unlisting>;
 
+const selectDetails = sql<{ id: string; detail: Buffer | null }>`
+  SELECT id, detail FROM postern.events WHERE recipient = $1 AND provider = $2 AND reason IS NOT NULL
+   ORDER BY effective_at DESC LIMIT 100`;
+
+async function spellingsAt(core: Core, provider: string, address: string): Promise<string[]> {
+  const events = await core.db.query(selectDetails, [recipientKey(core, address), provider]);
+  return [
+    ...new Set(events.flatMap(({ id, detail }) => core.keys.decryptJson<EventDetail>(detail, id)?.spelling ?? [])),
+  ];
+}
+
 async function unlistAt(
+  core: Core,
   { name, adapter, timeout, unlistOnLift }: ConfiguredProvider,
   address: string,
   reason: SuppressionReason,
 ): Promise<Unlisting> {
   if (!unlistOnLift) return { provider: name, result: "off" };
   try {
-    const removal = adapter.unlist?.(address, reason, AbortSignal.timeout(timeout));
+    const spellings = await spellingsAt(core, name, address);
+    const removal = adapter.unlist?.(address, reason, AbortSignal.timeout(timeout), spellings);
     const result = await within(timeout, Promise.resolve(removal), undefined);
     return result ? { provider: name, result } : { provider: name, result: "failed", detail: "no answer in time" };
   } catch (error) {
@@ -38,7 +54,7 @@ export async function unlistEverywhere(
   const listing = [...core.providers.values()].filter(({ adapter }) => adapter.unlist);
   const results: Unlisting[] = [];
   for (const address of addresses.filter((each) => !each.startsWith("@"))) {
-    results.push(...(await Promise.all(listing.map((provider) => unlistAt(provider, address, reason)))));
+    results.push(...(await Promise.all(listing.map((provider) => unlistAt(core, provider, address, reason)))));
   }
   return results;
 }

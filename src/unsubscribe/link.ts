@@ -7,7 +7,7 @@ export interface Subscriber {
   account: string | null;
 }
 
-export const PLACEHOLDER = "{{unsubscribe_url}}";
+const PLACEHOLDER = "{{unsubscribe_url}}";
 
 export function unsubscribeUrl(core: Core, stream: { name: string }, { recipient, account }: Subscriber): string {
   return `${core.settings.http.publicUrl}/u/${core.keys.makeToken(`${recipient} ${stream.name} ${account ?? ""}`)}`;

@@ -4,7 +4,7 @@ import { DAY } from "../../src/util/time.js";
 import * as fakes from "./fakes/index.js";
 import { snsBody, TOPICS } from "./fakes/ses.js";
 import { iso } from "./fakes/wire.js";
-import { adapterOn, recipientsOf } from "./support.js";
+import { adapterOn, connect, recipientsOf } from "./support.js";
 
 const confirmation = (SubscribeURL, Type = "SubscriptionConfirmation") => ({
   body: snsBody({ Type, Message: "Confirm", Token: "t", SubscribeURL }),
@@ -113,4 +113,12 @@ test("without a queue the suppression list holds mail, and is paged at one call 
   const { pages, readings } = await pass("suppressions");
   expect(adapter.feeds).toMatchObject([{ advisory: false }]);
   expect([pages[0].pauseMs, recipientsOf(readings).size]).toEqual([1000, 1001]);
+});
+
+test("a lift removes an entry in whatever letter case SES keeps it", async () => {
+  const { account, postern } = await connect(fakes.ses, { fresh: false });
+  for (const address of ["Ann@Example.com", "ANN@example.com", "Bob@example.com"]) account.happen("bounce", address);
+  await postern.poll();
+  const { providers } = await postern.lift({ address: "ann@example.com", reason: "bounce-permanent", note: "Back." });
+  expect([providers[0].result, account.list.map(({ to }) => to)]).toEqual(["removed", ["Bob@example.com"]]);
 });

@@ -20,7 +20,11 @@ export const adapter: Adapter<typeof settings> = {
       parse: (body) => parse(body, { groups, topics }),
       webhook: topics && snsWebhook(topics, baseUrl),
       feeds: queueUrl ? [queueFeed(aws, queueUrl), listFeed(aws, true)] : [listFeed(aws, false)],
-      unlist: async (address, reason, signal) => removeEntries(reason, await entriesOf(aws, address, signal)),
+      // SES keeps an entry for each letter case.
+      async unlist(address, reason, signal, spellings) {
+        const entries = await Promise.all([address, ...spellings].map((each) => entriesOf(aws, each, signal)));
+        return removeEntries(reason, entries.flat());
+      },
     };
   },
 };

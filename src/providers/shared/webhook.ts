@@ -56,7 +56,7 @@ export function standardWebhook(keys: readonly Buffer[], prefix = "webhook"): We
   };
 }
 
-export const standardSignature = (key: Buffer, signed: Buffer | string): string =>
+const standardSignature = (key: Buffer, signed: Buffer | string): string =>
   `v1,${createHmac("sha256", key).update(signed).digest("base64")}`;
 
 /** The headers that sign a body which Postern itself posts. */
