@@ -259,3 +259,18 @@ describe("Order-free state", () => {
     expect(hashes.size).toBe(8);
   });
 });
+
+test("an adapter's null time is no time, and not 1970", async () => {
+  const bounce = {
+    id: "e1",
+    kind: "bounce-permanent",
+    recipient: "ann@example.com",
+    occurredAt: null,
+    expiresAt: null,
+  };
+  const read = async () => ({ body: Buffer.of(), readings: [bounce], cursor: 0, more: false });
+  const provider = { type: "custom", send: async () => ({ status: "retry" }), feeds: [{ name: "events", read }] };
+  const { verdict, count } = await harness({ provider });
+  expect((await verdict()).verdict).toBe("block");
+  expect(await count("events WHERE effective_at = ingested_at AND expires_at IS NULL")).toBe(1);
+});

@@ -106,7 +106,7 @@ function flawIn(event: ProviderEvent, identity: string | undefined): string | un
   return joinable ? undefined : "the recipient is missing or not an address";
 }
 
-const wholeMs = (time: number | undefined): number | null => (time === undefined ? null : Math.floor(time));
+const wholeMs = (time: number | null = null): number | null => time && Math.floor(time);
 
 function detailOf({ recipient = "", status, diagnostic }: ProviderEvent, address: string | undefined): EventDetail {
   const given = address && bareAddress(recipient);
