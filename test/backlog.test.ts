@@ -6,6 +6,7 @@ import { ingest } from "../src/intake/ingest.js";
 import { prepare } from "../src/intake/prepare.js";
 import { applyMoves } from "../src/outbox/moves.js";
 import { harness, receipt } from "./support/harness.js";
+import { deferred } from "./support/waiting.js";
 
 const receipts = (count) => Array.from({ length: count }, (_, index) => receipt({ to: `r${index}@example.com` }));
 
@@ -22,15 +23,12 @@ test("a backlog fills a provider's slots, never more, and each message goes once
   const concurrency = 131;
   const sent = [];
   let [inFlight, peak] = [0, 0];
-  let full = () => undefined;
-  const filled = new Promise((resolve) => {
-    full = resolve;
-  });
+  const filled = deferred();
   const send = async ({ id }) => {
     sent.push(id);
     peak = Math.max(peak, ++inFlight);
-    if (inFlight === concurrency) full();
-    await filled;
+    if (inFlight === concurrency) filled.resolve();
+    await filled.promise;
     inFlight--;
     return { status: "accepted" };
   };

@@ -8,6 +8,6 @@ function fieldText(value: Field): string | number | boolean {
   return NEEDS_NO_QUOTES.test(value) ? value : `\\"${value.replace(/["\\]/g, "\\\\\\$&")}\\"`;
 }
 
-/** Rows as one parameter: an array of a composite type, in its order of fields. Postgres reads that twice as fast as JSON. */
+/** Rows as one parameter: an array of a composite type, in its order of fields. Unlike JSON, it repeats no names. */
 export const records = (rows: readonly (readonly Field[])[]): string =>
   `{${rows.map((row) => `"(${row.map(fieldText).join()})"`).join()}}`;

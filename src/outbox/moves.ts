@@ -42,7 +42,7 @@ export interface Move extends Destination {
   stage: "enqueue" | "claim" | "handoff" | "upkeep" | "event" | "operator";
 }
 
-const move = sql<{ id: string }>`SELECT id::text FROM postern.apply_moves($1::text::postern.move[]) AS id`;
+const moveMessages = sql<{ id: string }>`SELECT id::text FROM postern.apply_moves($1::text::postern.move[]) AS id`;
 
 function rowOf(core: Core, move: Move): Field[] {
   const { message, from, stage, state, reason, nextProvider, delayMs, inDoubt, policy, eventId, detail } = move;
@@ -58,6 +58,6 @@ function rowOf(core: Core, move: Move): Field[] {
 /** Returns the ids of the messages that moved: those that were still as their move's author saw them. */
 export async function applyMoves(core: Core, db: Queryable, moves: readonly Move[]): Promise<Set<string>> {
   if (moves.length === 0) return new Set();
-  const moved = await db.query(move, [records(moves.map((each) => rowOf(core, each)))]);
+  const moved = await db.query(moveMessages, [records(moves.map((each) => rowOf(core, each)))]);
   return new Set(moved.map(({ id }) => id));
 }

@@ -2,13 +2,13 @@ import { z } from "zod";
 import type { Core } from "../core.js";
 import { sql } from "../db/queryable.js";
 import { recordAudit } from "../evidence/audit.js";
-import type { EventDetail } from "../intake/prepare.js";
 import { reconsiderHolds } from "../outbox/holds.js";
 import type { Fact } from "../policy/facts.js";
 import { ends, shownReason, stopsFor, unlifted } from "../policy/suppression.js";
 import { SUPPRESSION_REASONS } from "../policy/vocabulary.js";
 import { note } from "../util/validate.js";
 import { standingOf } from "./check.js";
+import { readDetails, type WithDetail } from "./details.js";
 import { recordActions } from "./suppress.js";
 import { knownScope, oneTarget, scope, subjectOf, targetFields } from "./target.js";
 import { unlistEverywhere, unlisting } from "./unlist.js";
@@ -30,17 +30,10 @@ export const liftResult = z.object({
 });
 export type LiftResult = z.output<typeof liftResult>;
 
-const selectDetails = sql<{
-  id: string;
-  detail: Buffer | null;
-}>`SELECT id, detail FROM postern.events WHERE id = ANY ($1::uuid[])`;
+const selectDetails = sql<WithDetail>`SELECT id, detail FROM postern.events WHERE id = ANY ($1::uuid[])`;
 
-async function addressesOf(core: Core, facts: readonly Fact[]): Promise<string[]> {
-  const events = await core.db.query(selectDetails, [facts.map(({ eventId }) => eventId)]);
-  return [
-    ...new Set(events.flatMap(({ id, detail }) => core.keys.decryptJson<EventDetail>(detail, id)?.address ?? [])),
-  ];
-}
+const addressesOf = (core: Core, facts: readonly Fact[]): Promise<string[]> =>
+  readDetails(core, "address", selectDetails, [facts.map(({ eventId }) => eventId)]);
 
 export async function lift(core: Core, input: z.output<typeof liftInput>, actor: string): Promise<LiftResult> {
   const { address: identity, account, reason } = input;

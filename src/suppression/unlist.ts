@@ -4,9 +4,9 @@ import type { ConfiguredProvider } from "../config/resolve.js";
 import type { Core } from "../core.js";
 import { sql } from "../db/queryable.js";
 import { codeOf, messageOf } from "../errors.js";
-import type { EventDetail } from "../intake/prepare.js";
 import { BLOCK_REASONS, type SuppressionReason } from "../policy/vocabulary.js";
 import { within } from "../util/time.js";
+import { readDetails, type WithDetail } from "./details.js";
 import { recipientKey } from "./subject.js";
 
 export const unlisting = z.object({
@@ -16,16 +16,9 @@ export const unlisting = z.object({
 });
 export type Unlisting = z.output<typeof unlisting>;
 
-const selectDetails = sql<{ id: string; detail: Buffer | null }>`
+const selectDetails = sql<WithDetail>`
   SELECT id, detail FROM postern.events WHERE recipient = $1 AND provider = $2 AND reason IS NOT NULL
    ORDER BY effective_at DESC LIMIT 100`;
-
-async function spellingsAt(core: Core, provider: string, address: string): Promise<string[]> {
-  const events = await core.db.query(selectDetails, [recipientKey(core, address), provider]);
-  return [
-    ...new Set(events.flatMap(({ id, detail }) => core.keys.decryptJson<EventDetail>(detail, id)?.spelling ?? [])),
-  ];
-}
 
 async function unlistAt(
   core: Core,
@@ -35,7 +28,7 @@ async function unlistAt(
 ): Promise<Unlisting> {
   if (!unlistOnLift) return { provider: name, result: "off" };
   try {
-    const spellings = await spellingsAt(core, name, address);
+    const spellings = await readDetails(core, "spelling", selectDetails, [recipientKey(core, address), name]);
     const removal = adapter.unlist?.(address, reason, AbortSignal.timeout(timeout), spellings);
     const result = await within(timeout, Promise.resolve(removal), undefined);
     return result ? { provider: name, result } : { provider: name, result: "failed", detail: "no answer in time" };

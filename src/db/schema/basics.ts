@@ -1,7 +1,7 @@
 import { sql } from "../queryable.js";
 
 /**
- * For a function that takes a set of rows. Planning its statement costs as much as running it on twenty, and only a
+ * For a function that takes a set of rows. Planning its statement costs as much as running it on ten, and only a
  * function keeps a plan behind PgBouncer. That plan may be made while a table is empty, so it may neither scan a table
  * nor loop over one set for each row of another.
  */
