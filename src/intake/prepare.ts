@@ -1,5 +1,4 @@
 // Turns what a lane received into the rows that `ingest` stores: checked, hashed and encrypted.
-import { hash } from "node:crypto";
 import type { Core } from "../core.js";
 import { LIMITS } from "../limits.js";
 import { idInTag, providerRefOf } from "../outbox/tag.js";
@@ -89,10 +88,10 @@ export interface Prepared {
 /** The length of the part of an event's id that says which event it is. */
 export const IDENTITY_LENGTH = 24;
 
-/** The part of the keyed hash that is left out keys the version's. */
 function eventId(core: Core, identity: unknown[], fields: unknown[]): string {
-  const which = core.keys.hash("event", JSON.stringify(identity));
-  return which.slice(0, IDENTITY_LENGTH) + hash("sha256", which + JSON.stringify(fields)).slice(0, 12);
+  const which = JSON.stringify(identity);
+  const version = core.keys.hash("event-version", which + JSON.stringify(fields));
+  return core.keys.hash("event", which).slice(0, IDENTITY_LENGTH) + version.slice(IDENTITY_LENGTH);
 }
 
 /** Why an adapter's event cannot be stored. One that reached the database would fail its whole batch. */

@@ -64,8 +64,8 @@ BEGIN
     INSERT INTO postern.events
       (id, recipient, message_id, provider_ref, payload_digest, occurred_at, ingested_at, effective_at, expires_at,
        schema_version, listed, conflict, kind, lane, provider, account, reason, scope, policy, detail)
-    SELECT id, recipient, message_id, provider_ref, digest, postern.at(occurred_ms), (SELECT postern.now()),
-           least(postern.at(occurred_ms), postern.at(received_ms), (SELECT postern.now())), postern.at(expires_ms),
+    SELECT id, recipient, message_id, provider_ref, digest, postern.at(occurred_ms), postern.now(),
+           least(postern.at(occurred_ms), postern.at(received_ms), postern.now()), postern.at(expires_ms),
            schema_version, listed,
            conflict OR (SELECT true FROM postern.events other
                          WHERE ${versionsOf(sql`e.id`)} AND other.id <> e.id ORDER BY other.id LIMIT 1) IS NOT NULL,
@@ -86,7 +86,7 @@ BEGIN
   -- Polls read the same pages again and again, so a page is kept only if it brought something new.
   kept AS (
     INSERT INTO postern.payloads (received_at, digest, provider, lane, body)
-    SELECT (SELECT postern.now()), digest, provider, lane, substring(p_bodies FROM start FOR length) FROM payload
+    SELECT postern.now(), digest, provider, lane, substring(p_bodies FROM start FOR length) FROM payload
      WHERE nonce IS NULL
        AND (lane <> 'poll' OR digest IN (SELECT payload_digest FROM new_events) OR EXISTS (SELECT FROM new_quarantine))
      ORDER BY digest
