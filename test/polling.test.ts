@@ -1,4 +1,9 @@
+import { once } from "node:events";
+import { setImmediate } from "node:timers/promises";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 import { describe, expect, test } from "vitest";
+import { FeedError } from "../src/providers/contract.js";
 import { FAIL_INSERTS } from "./support/database.js";
 import { harness, receipt } from "./support/harness.js";
 
@@ -166,4 +171,23 @@ describe("Fail closed", () => {
     expect(await send()).toMatchObject({ state: "accepted" });
     expect([(await postern.status()).providers[0].reconciliation, remote.feedCalls]).toEqual(["unreconciled", []]);
   });
+});
+
+test("a feed's deadline fires even after a garbage collection", async () => {
+  setFlagsFromString("--expose-gc");
+  const signals = [];
+  const read = async ({ signal }) => {
+    signals.push(signal);
+    await setImmediate();
+    runInNewContext("gc")();
+    if (!signal.aborted) await once(signal, "abort");
+    throw new FeedError("unreadable", signal.reason.name);
+  };
+  const send = async () => ({ status: "retry" });
+  const provider = { type: "custom", timeout: "500ms", send, feeds: [{ name: "events", read }] };
+  const { postern } = await harness({ provider, fresh: false });
+  expect([(await postern.poll()).feeds[0].detail, signals.length]).toEqual([
+    expect.stringContaining("TimeoutError"),
+    1,
+  ]);
 });

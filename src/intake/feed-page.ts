@@ -7,7 +7,7 @@ import type { MoveDetail } from "../outbox/moves.js";
 import type { Mailbox } from "../policy/address.js";
 import { type Feed, FeedError, type FeedPage, type FeedRequest, type Reading } from "../providers/contract.js";
 import { firstIdAt } from "../util/ids.js";
-import { DAY, SECOND, within } from "../util/time.js";
+import { DAY, SECOND, within, withTimeout } from "../util/time.js";
 import { readBody } from "./prepare.js";
 
 export interface Source {
@@ -57,7 +57,7 @@ export async function readFeedPage(
   now: number,
   stopping: AbortSignal,
 ): Promise<FeedPage & { readings: Reading[] }> {
-  const signal = AbortSignal.any([stopping, AbortSignal.timeout(provider.timeout)]);
+  const signal = withTimeout(stopping, provider.timeout);
   try {
     const reading = feed.read({ cursor, now, signal, unsettled: unsettledAt(core, provider.name) });
     const page = await within(provider.timeout + SECOND, reading, undefined);

@@ -3,7 +3,7 @@ import type { Core } from "../core.js";
 import { sql } from "../db/queryable.js";
 import { safeDescription } from "../log.js";
 import type { Mailbox } from "../policy/address.js";
-import { within } from "../util/time.js";
+import { within, withTimeout } from "../util/time.js";
 import { type Acceptance, acceptanceEvidence } from "./acceptance.js";
 import { applyMoves, type Destination, type Move, type Position } from "./moves.js";
 import { mayRepeat, reviewDelayMs, stayUnknown } from "./steps.js";
@@ -61,7 +61,7 @@ async function lookUp(
   const to = core.keys.decryptJson<Mailbox>(address, id)?.address;
   if (!provider?.adapter.lookUp || !to || stopping.aborted) return undefined;
   try {
-    const signal = AbortSignal.any([stopping, AbortSignal.timeout(provider.timeout)]);
+    const signal = withTimeout(stopping, provider.timeout);
     const looking = provider.adapter.lookUp({ id, stream, createdAt, to, tag: tagOf(core, id) }, signal);
     return await within(provider.timeout, looking, undefined);
   } catch (error) {

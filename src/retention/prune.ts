@@ -5,7 +5,7 @@ import { keysetPages, type Progress } from "../db/pages.js";
 import { databaseNow, type Queryable } from "../db/queryable.js";
 import { recordAudit } from "../evidence/audit.js";
 import { catchUp } from "../ledger/follow.js";
-import { DAY, HOUR, SECOND } from "../util/time.js";
+import { DAY, HOUR, SECOND, withTimeout } from "../util/time.js";
 import type { Job } from "../worker/jobs.js";
 import { takeRetentionTurn } from "./holds.js";
 import { type Cutoffs, pruneEvidence } from "./prune-evidence.js";
@@ -111,7 +111,7 @@ export async function prune(
 export const pruneJob: Job<{ position: number }> = {
   name: "prune",
   async run(core, state, stopping) {
-    const deadline = AbortSignal.any([stopping, AbortSignal.timeout(JOB_BUDGET_MS)]);
+    const deadline = withTimeout(stopping, JOB_BUDGET_MS);
     const pruning = new Pruning(core, await cutoffsNow(core), false);
     const swept = await pruning.stores(deadline);
     const position = await pruning.evidence(state?.position ?? 0, deadline);

@@ -49,6 +49,13 @@ export function backoffMs(failures: number, minMs: number, maxMs: number, random
 export const pause = (ms: number, signal?: AbortSignal): Promise<void> =>
   sleep(Math.min(ms, DAY), undefined, { signal }).catch(() => undefined);
 
+/** Aborts with `signal`, or after `ms`. Inside AbortSignal.any, an AbortSignal.timeout can be collected and never fire. */
+export function withTimeout(signal: AbortSignal, ms: number): AbortSignal {
+  const timeout = new AbortController();
+  setTimeout(() => timeout.abort(new DOMException("The time limit was reached", "TimeoutError")), ms).unref();
+  return AbortSignal.any([signal, timeout.signal]);
+}
+
 /** What `work` gives, or `fallback` once `ms` have passed. The work itself goes on. */
 export async function within<T, F>(ms: number, work: Promise<T>, fallback: F): Promise<T | F> {
   let timer: NodeJS.Timeout | undefined;

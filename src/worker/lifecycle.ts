@@ -4,7 +4,7 @@ import { sql } from "../db/queryable.js";
 import { PosternError } from "../errors.js";
 import type { Source } from "../intake/feed-page.js";
 import { type PollReport, pollFeed } from "../intake/poller.js";
-import { SECOND, within } from "../util/time.js";
+import { SECOND, within, withTimeout } from "../util/time.js";
 import { WORKER_ROLES, Worker, type WorkerRole } from "./worker.js";
 
 /** How long `start` waits to hear whether a new feed takes our credentials. */
@@ -75,7 +75,7 @@ export class Lifecycle {
       const timer = setTimeout(() => worker.stop(), forMs);
       try {
         await refreshKeys(this.#core);
-        const pollTime = AbortSignal.any([worker.stopping, AbortSignal.timeout(Math.ceil(forMs * POLL_SHARE))]);
+        const pollTime = withTimeout(worker.stopping, Math.ceil(forMs * POLL_SHARE));
         const reports = await pollAll(this.#core, feedsOf(this.#core.providers), pollTime);
         await worker.drain();
         if (reports.some(({ problem }) => problem === "credentials")) await refuseDeadFeed(this.#core);
