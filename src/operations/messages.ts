@@ -1,8 +1,9 @@
 import { z } from "zod";
 import { loadMessage } from "../evidence/messages.js";
 import { messageView } from "../evidence/views.js";
+import { enqueueMany } from "../outbox/enqueue/batch.js";
 import { checkBoundMail } from "../outbox/enqueue/bound-mail.js";
-import { enqueue, enqueueMany, enqueueResult } from "../outbox/enqueue/enqueue.js";
+import { enqueue, enqueueResult } from "../outbox/enqueue/enqueue.js";
 import { messageInput, messageJson } from "../outbox/enqueue/input.js";
 import { followingSubmission } from "../outbox/enqueue/submissions.js";
 import { messageId } from "../records/messages/messages.js";

@@ -38,6 +38,29 @@ describe("enqueueMany", () => {
     expect(await count("messages")).toBe(2);
   });
 
+  test("a long batch is all or none too, and each message keeps its own content", async () => {
+    const { postern, remote, count } = await harness();
+    const batch = Array.from({ length: 200 }, (_, n) =>
+      receipt({
+        to: `buyer${n}@example.com`,
+        text: `Order ${n}. `.repeat(300),
+        idempotencyKey: n > 0 ? `${n}` : "last",
+      }),
+    );
+    // Messages without a key are stored first, so the conflict is met after them.
+    const conflicting = [...Array(150).fill(receipt()), batch[0], { ...batch[1], idempotencyKey: "last" }];
+    const conflict = { code: "idempotency_conflict" };
+    await expect(postern.enqueueMany(conflicting)).rejects.toMatchObject(conflict);
+    await postern.transaction((tx) => expect(postern.enqueueMany(conflicting, { tx })).rejects.toMatchObject(conflict));
+    expect(await count("messages")).toBe(0);
+
+    const results = await postern.enqueueMany([...batch, batch[7]]);
+    expect(results[200]).toEqual({ ...results[7], duplicate: true });
+    await postern.run();
+    const sent = new Map(remote.mail.map(({ id, text }) => [id, text]));
+    expect(batch.map((_, n) => sent.get(results[n].id))).toEqual(batch.map(({ text }) => text));
+  });
+
   test("a conflict undoes nothing that ran beside it in the transaction", async () => {
     const { postern, sql } = await harness();
     const conflicting = ["a", "b"].map((name) => receipt({ to: `${name}@example.com`, idempotencyKey: "shared" }));

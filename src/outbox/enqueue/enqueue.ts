@@ -13,8 +13,7 @@ import { isAllowed } from "../../records/identifiers/recipient-keys.js";
 import { applyMoves, type Destination, type Move } from "../../records/messages/moves.js";
 import { groupBy } from "../../util/collections.js";
 import { PosternError } from "../../util/errors.js";
-import { inMegabytes, LIMITS } from "../../util/limits.js";
-import { traceBatch, traceEnqueue } from "../spans.js";
+import { traceEnqueue } from "../spans.js";
 import { afterStop } from "../steps.js";
 import type { NewMessage } from "./input.js";
 import { type EnqueueRequest, type RequestRecipient, requestOf } from "./request.js";
@@ -178,8 +177,11 @@ async function storeRequests(
 ): Promise<[ManyConditions, StoredRecipient[][]]> {
   const heads = requests.map(({ json }) => json).join();
   const encrypted: Buffer[] = [];
-  // Waiting only when needed keeps calls that share a connection in the order in which they were made.
-  for (const { encrypted: content } of requests) encrypted.push(Buffer.isBuffer(content) ? content : await content);
+  for (const request of requests) {
+    const content = request.encrypt();
+    // Waiting only when needed keeps calls that share a connection in the order in which they were made.
+    encrypted.push(Buffer.isBuffer(content) ? content : await content);
+  }
   const contents = encrypted.map((content) => content.toString("base64")).join();
   const tenants = requests.map(({ tenant }) => tenant);
   const cells = tenants.map(cellOfTenant);
@@ -192,7 +194,11 @@ async function storeRequests(
 }
 
 /** One statement. More follow only if the gate stops a recipient, or if some in a batch have facts. */
-async function store(core: Enqueuer, db: Queryable, requests: readonly EnqueueRequest[]): Promise<EnqueueResult[]> {
+export async function storeAndGate(
+  core: Enqueuer,
+  db: Queryable,
+  requests: readonly EnqueueRequest[],
+): Promise<EnqueueResult[]> {
   const [conditions, stored] = await storeRequests(db, requests);
   const isBatch = requests.length > 1;
   const gated = isBatch ? await gateBatch(core, db, requests, stored, conditions) : new Map();
@@ -215,48 +221,5 @@ async function store(core: Enqueuer, db: Queryable, requests: readonly EnqueueRe
 export const enqueue = (core: Enqueuer, db: Queryable, message: NewMessage): Promise<EnqueueResult> =>
   traceEnqueue(message, async () => {
     const owner = message.tenant === undefined ? core : await actingFor(core, message.tenant, db);
-    return (await store(core, db, [requestOf(owner, message)]))[0] as EnqueueResult;
+    return (await storeAndGate(core, db, [requestOf(owner, message)]))[0] as EnqueueResult;
   });
-
-/** A longer batch is compressed on other threads, this many contents at a time, since each takes memory. */
-const COMPRESSED_AT_ONCE = 16;
-
-async function requestsOf(core: Enqueuer, db: Queryable, messages: readonly NewMessage[]): Promise<EnqueueRequest[]> {
-  const requests: EnqueueRequest[] = [];
-  let bytes = 0;
-  for (const [index, message] of messages.entries()) {
-    try {
-      const owner = message.tenant === undefined ? core : await actingFor(core, message.tenant, db);
-      const request = requestOf(owner, message, messages.length > COMPRESSED_AT_ONCE);
-      requests.push(request);
-      const earlier = requests[index - COMPRESSED_AT_ONCE]?.encrypted;
-      if (earlier instanceof Promise) await earlier;
-      bytes += request.contentBytes;
-      if (bytes > LIMITS.batchBytes)
-        throw new PosternError(
-          "too_large",
-          `The batch passes ${inMegabytes(LIMITS.batchBytes)} of content here. Send it in parts.`,
-        );
-    } catch (error) {
-      throw error instanceof PosternError ? new PosternError(error.code, `Message ${index}: ${error.message}`) : error;
-    }
-  }
-  return requests;
-}
-
-async function storeBatch(core: Enqueuer, db: Queryable, messages: readonly NewMessage[]): Promise<EnqueueResult[]> {
-  if (messages.length === 0) return [];
-  const requests = await requestsOf(core, db, messages);
-  // In key order, so that two batches with the same keys cannot deadlock.
-  const sorted = requests.toSorted(
-    (a, b) => Number((a.key ?? "") > (b.key ?? "")) - Number((a.key ?? "") < (b.key ?? "")),
-  );
-  const storeAll = (tx: Queryable): Promise<EnqueueResult[]> => store(core, tx, sorted);
-  const results = await (db === core.db ? core.db.transaction(storeAll) : storeAll(db));
-  const byRequest = new Map(sorted.map((request, index) => [request, results[index]]));
-  return requests.map((request) => byRequest.get(request) as EnqueueResult);
-}
-
-/** All or none. Results are in the order given. */
-export const enqueueMany = (core: Enqueuer, db: Queryable, messages: readonly NewMessage[]): Promise<EnqueueResult[]> =>
-  traceBatch(messages.length, () => storeBatch(core, db, messages));

@@ -43,8 +43,8 @@ export interface EnqueueRequest {
   /** The argument p_request of postern.enqueue. */
   json: string;
   contentBytes: number;
-  /** The content. It may still be being compressed. */
-  encrypted: Buffer | Promise<Buffer>;
+  /** Compresses and encrypts the content. Large content always goes to another thread. */
+  encrypt(inBackground?: boolean): Buffer | Promise<Buffer>;
 }
 
 /** What an object in storage is taken to weigh, when a claim decides how much content to hold at once. */
@@ -101,8 +101,7 @@ function shownRoles({ to, cc = [], shown = { to, cc } }: NewMessage): Map<string
   );
 }
 
-/** With `inBackground`, the content is compressed on another thread while this one goes on. */
-export function requestOf(core: RequestOwner, message: NewMessage, inBackground = false): EnqueueRequest {
+export function requestOf(core: RequestOwner, message: NewMessage): EnqueueRequest {
   const { keys } = core;
   const tenant = core.tenant.number;
   const { idempotencyKey, ref, scheduledAt, expiresAt } = message;
@@ -162,6 +161,6 @@ export function requestOf(core: RequestOwner, message: NewMessage, inBackground 
     scheduledAt: scheduledAt ?? 0,
     json: JSON.stringify(request),
     contentBytes: content.length,
-    encrypted: keys.encryptAnySize(content, contentContext(contentId), inBackground),
+    encrypt: (inBackground) => keys.encryptAnySize(content, contentContext(contentId), inBackground),
   };
 }
