@@ -38,6 +38,7 @@ const FIELD_TYPES = {
   bigint: { oid: 20, write: (bytes, at, value: number) => bytes.writeBigInt64BE(BigInt(value), at) },
   smallint: { oid: 21, write: (bytes, at, value: number) => bytes.writeInt16BE(value, at) },
   integer: { oid: 23, write: (bytes, at, value: number) => bytes.writeInt32BE(value, at) },
+  float8: { oid: 701, write: (bytes, at, value: number) => bytes.writeDoubleBE(value, at) },
   text: { oid: 25, write: (bytes, at, value: string) => at + bytes.write(value, at) },
   uuid: { oid: 2950, write: writeUuid },
 } satisfies Record<string, FieldType>;

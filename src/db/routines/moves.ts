@@ -1,3 +1,4 @@
+import { rowType } from "../binary-rows.js";
 import { sql } from "../queryable.js";
 import { inScope } from "../scope.js";
 import { transitionCounts } from "./counts.js";
@@ -7,6 +8,13 @@ import { isSecurityMail } from "./security-mail.js";
 
 /** Of a transition: when the hand-off that it records began. Format 1 had a row of its own for that. */
 export const handoffStart = sql`CASE WHEN state = 'sending' THEN at ELSE claimed_at END`;
+
+// biome-ignore format: as a table's columns are listed
+export const moveType = rowType("move", {
+  id: "uuid", attempt: "integer", from_states: "text", stage: "text", state: "text", reason: "text", provider: "text",
+  next_provider: "text", delay_ms: "float8", unconfirmed: "boolean", policy: "text", event_id: "uuid", provider_ref: "uuid",
+  detail: "text", claim: "uuid", claimed_ms: "bigint", verdict_reason: "text", verdict_event_id: "uuid", mailbox_provider: "text",
+});
 
 const waits = sql`state IN ('ready', 'held', 'unknown')`;
 
@@ -18,10 +26,7 @@ const isAsSeen = sql`o.id = m.id AND (m.was_claimed OR o.attempt = m.attempt AND
  * A move and its evidence commit together.
  */
 export const moves = inScope(sql`
-CREATE TYPE postern.move AS (
-  id uuid, attempt integer, from_states text, stage text, state text, reason text, provider text, next_provider text,
-  delay_ms float8, unconfirmed boolean, policy text, event_id uuid, provider_ref uuid, detail text,
-  claim uuid, claimed_ms bigint, verdict_reason text, verdict_event_id uuid, mailbox_provider text);
+${moveType.definition}
 
 -- Returns the ids of the messages that moved, joined by commas.
 CREATE FUNCTION postern.apply_moves(p_cell smallint, p_moves postern.move[], p_proof bytea, OUT moved_ids text) ${plannedOnce} AS $$

@@ -2,7 +2,8 @@
 
 import type { Core } from "../../config/core.js";
 import { OWN_SCOPE } from "../../db/cells.js";
-import { type Queryable, queryOne, sql } from "../../db/queryable.js";
+import { type Queryable, queryOne, type Statement, sql } from "../../db/queryable.js";
+import { moveType } from "../../db/routines/moves.js";
 import { type RowValue, records } from "../../db/rows.js";
 import { within } from "../../db/scope.js";
 import type { MessageState } from "../../policy/vocabulary.js";
@@ -63,9 +64,13 @@ export interface Move extends Destination {
   stage: "enqueue" | "claim" | "handoff" | "upkeep" | "event" | "operator";
 }
 
-const moveMessages = sql<{ ids: string | null; cell: number; now: number }>`
-  SELECT postern.apply_moves(CURRENT_CELL, $1::text::postern.move[], decode($2::text, 'hex')) AS ids,
+const movingWith = (moves: Statement<never>): Statement<{ ids: string | null; cell: number; now: number }> => sql`
+  SELECT postern.apply_moves(CURRENT_CELL, ${moves}, decode($2::text, 'hex')) AS ids,
          CURRENT_CELL AS cell, postern.now() AS now`;
+
+/** Moves that end hand-offs are many, and always on Postern's own connection. Others may go through an ORM. */
+const moveClaimed = movingWith(sql`$1::postern.move[]`);
+const moveAny = movingWith(sql`$1::text::postern.move[]`);
 
 /** An event that names only a provider's id is tried by itself for longer than this. */
 const JOINS_UNAIDED_MS = 5 * SECOND;
@@ -114,7 +119,10 @@ export async function applyMoves(
     "transitions",
     forms.map(({ transition }) => transition),
   );
-  const { ids, cell, now } = await queryOne(db, moveMessages, [records(forms.map(({ row }) => row)), proof]);
+  const rows = forms.map(({ row }) => row);
+  const { ids, cell, now } = moves[0]?.claim
+    ? await queryOne(db, moveClaimed, [moveType.array(rows), proof])
+    : await queryOne(db, moveAny, [records(rows), proof]);
   if (cell !== OWN_SCOPE.cell) {
     // The routine wakes the events that wait in its own cell. A shared provider's wait in the installation's.
     const lateRefs = moves.flatMap((move, index) => (isLate(move, now) && forms[index]?.providerRef) || []);
