@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { promisify } from "node:util";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { FakeClock } from "../../src/doors/testing/clock.js";
 import { claim } from "../../src/outbox/claim/claim.js";
 import { FeedError } from "../../src/providers/contract.js";
 import { cli, projectWith, scratchFolder } from "../support/cli.js";
@@ -206,6 +207,35 @@ describe("One original", () => {
     expect(calls.slice(3)).toEqual([unsent[1].id, unsent[0].id]);
     for (const { id } of gone) expect((await postern.message(id)).state).toBe("accepted");
   });
+
+  test.each([
+    ["is down", () => Promise.reject(new FeedError("unavailable", "HTTP 503")), "held"],
+    ["hangs", () => new Promise(() => {}), "held"],
+    ["is not allowed", () => Promise.reject(new FeedError("credentials", "HTTP 403")), "accepted"],
+  ])(
+    "after a point-in-time recovery, a look-up that %s holds mail for five minutes at most",
+    async (_, lookUp, state) => {
+      const calls = [];
+      const main = {
+        type: "custom",
+        timeout: "1s",
+        send: async ({ id }) => calls.push(id) && { status: "accepted" },
+        lookUp,
+      };
+      const h = await onOwnServer({ providers: { main } });
+      const { id } = await h.postern.enqueue(receipt());
+      const recovered = await started(h.cluster.copy("recovery"));
+      await recovered.start();
+      await expect.poll(() => query(recovered.url, "SELECT WHERE NOT pg_is_in_recovery()")).toHaveLength(1);
+      const opened = await h.open({ database: recovered.url });
+      await opened.postern.run();
+      expect((await opened.postern.message(id)).state).toBe(state);
+
+      await new FakeClock().advance({ query: ({ text }) => query(recovered.url, text) }, "5m");
+      await opened.postern.run();
+      expect(calls).toEqual([id]);
+    },
+  );
 
   test("after a restore, a look-up that cannot name the shared call does not send a mail with cc again", async () => {
     const h = await withCopies();

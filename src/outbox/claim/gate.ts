@@ -41,7 +41,7 @@ export interface DueMessage extends Position, Sibling {
   contentBytes: number;
   /** The time of an interruption of the database, if this message may have gone in history that was lost then. */
   mayHaveGoneBy?: number;
-  /** It is not handed off while the provider's rate limit keeps it from being looked up. */
+  /** It is not handed off while a rate limit or a short outage keeps it from being looked up. */
   waitsForLookUp?: boolean;
   /** How many of its attempts ended in such a wait. Not set before its first attempt. */
   deferredLookUps?: number;

@@ -50,7 +50,7 @@ function destinationOf(
 
 /**
  * Says whether the provider is asked about a message before its hand-off. A look-up would also find an attempt that is on
- * record. Only a recovery is worth the wait for a rate limit, and security mail is not looked up after a mere restart.
+ * record. Only a recovery is worth the wait for an answer, and security mail is not looked up after a mere restart.
  */
 function planLookUp(message: DueMessage, stream: Stream | undefined, conditions: Conditions): void {
   const { attempt, deferredLookUps = 0, datedAt } = message;
