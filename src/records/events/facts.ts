@@ -25,8 +25,10 @@ const selectShared = sql<{
   id: string;
 }>`SELECT event_id AS id FROM postern.shared_facts WHERE event_id = ANY ($1::uuid[])`;
 const deleteShared = sql`DELETE FROM postern.shared_facts WHERE event_id = ANY ($1::uuid[])`;
-const insertForStoredEvents = sql`
-  ${insertFacts(sql`unnest($1::postern.new_fact[]) f JOIN postern.events e ON e.id = f.event_id`)}`;
+
+/** OFFSET 0 keeps it a look-up by key. On a table with no statistics yet, a join would read every event for each fact. */
+const insertForStoredEvents = insertFacts(sql`
+  unnest($1::postern.new_fact[]) f, LATERAL (SELECT * FROM postern.events WHERE id = f.event_id OFFSET 0) e`);
 
 /** `shownReason` of the policy, for a row `f`. The index facts_shown is on this expression. */
 export const shownReasonOfFact = sql`(CASE WHEN f.listed THEN 'provider-suppressed' ELSE f.reason END)`;

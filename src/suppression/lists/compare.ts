@@ -66,7 +66,7 @@ interface Pair {
 // A decision counts if it was made on a stream about which the two sides disagree.
 const insertDifferences = sql`
   INSERT INTO postern.differences (cell, tenant, recipient, alike, cause, reason_here, reason_there, here, there, detail, observed)
-  SELECT CURRENT_CELL, CURRENT_TENANT, 
+  SELECT CURRENT_CELL, CURRENT_TENANT,
          recipient, alike, cause, here->>'reason', there->>'reason', here->'streams', there->'streams', decode(detail, 'base64'),
          (SELECT count(*) FROM (
             SELECT stream FROM postern.observations WHERE recipient = d.recipient
@@ -76,11 +76,16 @@ const insertDifferences = sql`
            WHERE (here->'streams' ? stream) <> (there->'streams' ? stream))
     FROM json_to_recordset($1) AS d(recipient uuid, alike uuid, cause text, here jsonb, there jsonb, detail text)`;
 
+/** Alike addresses, of which each side blocks only its own. It joins nothing, since the planner knows nothing of these new rows. */
+const selectRespelt = sql<{ recipient: string }>`
+  SELECT recipient FROM (
+    SELECT recipient, here, there, bool_or(here = '[]') OVER spellings AND bool_or(there = '[]') OVER spellings AS is_respelt
+      FROM postern.differences WHERE alike IS NOT NULL WINDOW spellings AS (PARTITION BY alike)) difference
+   WHERE is_respelt AND (here = '[]' OR there = '[]')`;
+
+const markRespelt = sql`UPDATE postern.differences SET cause = 'address-normalisation' WHERE recipient = ANY ($1::uuid[])`;
+
 const finish = sql`
-  WITH respelt AS (
-    UPDATE postern.differences SET cause = 'address-normalisation'
-     WHERE (here = '[]' OR there = '[]') AND alike IN (
-       SELECT alike FROM postern.differences GROUP BY alike HAVING bool_or(here = '[]') AND bool_or(there = '[]')))
   INSERT INTO postern.comparison (cell, tenant, compared_at, agreed) VALUES (CURRENT_CELL, CURRENT_TENANT, postern.at($1), $2)`;
 
 const factsOf = (entries: readonly ListRow[], recipient: string): Fact[] =>
@@ -195,6 +200,8 @@ export async function compareList(
     const terms = await termsOf(core, tx, options);
     let agreed = 0;
     for await (const page of pairPages(tx)) agreed += await comparePage(core, tx, terms, domains, page);
+    for await (const page of cursorPages(tx, selectRespelt))
+      await tx.query(markRespelt, [page.map(({ recipient }) => recipient)]);
     await tx.query(finish, [terms.now, agreed]);
     await recordAudit(core, tx, { actor, action: "compare", detail: { rows: reader.reading.rows, agreed } });
   });
