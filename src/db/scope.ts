@@ -9,7 +9,7 @@
 //     becomes DELETE FROM postern.TABLE WHERE TABLE.cell = 7 AND TABLE.tenant = 7 AND ( a OR b)
 // A table is found only if it is written as `postern.name`, and a keyword only if it is in capitals.
 
-import type { Queryable, Statement } from "./queryable.js";
+import { type Queryable, type Statement, sql } from "./queryable.js";
 import { VIEWS } from "./views.js";
 
 /** Without `tenant`, all the tenants of the cell. */
@@ -26,6 +26,13 @@ export const TENANT_TABLES = `
 
 /** Each row of these belongs to one cell, and may be about several of its tenants. */
 export const CELL_TABLES = ["journal", "ledger", "seals", "prunings", "claims", "watermarks", "nonces"];
+
+/**
+ * A condition that every row meets, for a statement that goes through a tenant's messages, events, facts or audit entries.
+ * Their indexes by tenant serve only statements that have it. Postgres takes a tenant that is missing from its statistics
+ * to have one row, and would otherwise read a new tenant's every row for each look-up by address.
+ */
+export const byTenantIndex = sql`CASE WHEN CURRENT_CELL = 0 THEN tenant = 0 ELSE abs(tenant) <> 0 END`;
 
 /** A word, or any single sign. Comments and quoted text are matched whole, so that nothing in them counts. */
 const TOKEN = /--.*|'(?:[^']|'')*'|"[^"]*"|[\w.]+|\S/g;

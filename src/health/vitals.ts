@@ -4,6 +4,7 @@ import type { Core } from "../config/core.js";
 import { queryOne, type Statement, sql } from "../db/queryable.js";
 import { conditionsWithSenders } from "../db/routines/conditions.js";
 import { readInCell } from "../db/routines/in-cell.js";
+import { byTenantIndex } from "../db/scope.js";
 import { catchUp } from "../evidence/ledger/follow.js";
 import type { Conditions } from "../policy/conditions.js";
 import type { MessageState } from "../policy/vocabulary.js";
@@ -187,7 +188,7 @@ const selectCellVitals = readInCell(
  */
 const selectTenantReplies = sql<FailureReply>`
   SELECT DISTINCT ON (t.stream, t.state) ${replyColumns}
-    FROM ((SELECT id FROM postern.messages WHERE tenant <> 0 ORDER BY id DESC LIMIT 500)
+    FROM ((SELECT id FROM postern.messages WHERE tenant <> 0 AND ${byTenantIndex} ORDER BY id DESC LIMIT 500)
           UNION (SELECT id FROM postern.waiting WHERE attempt > 0 LIMIT 500)) recent, LATERAL (${lastFailureOf(sql`recent.id`)}) t
    WHERE t.state <> 'failed' OR t.reason = ANY ($1::text[]) ORDER BY t.stream, t.state, t.seq DESC`;
 

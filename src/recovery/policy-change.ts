@@ -4,7 +4,7 @@ import { z } from "zod";
 import type { ConfiguredStore, Core } from "../config/core.js";
 import { BEGIN_SNAPSHOT, cursorPages } from "../db/pages.js";
 import { databaseNow, type Queryable, sql } from "../db/queryable.js";
-import { unscoped } from "../db/scope.js";
+import { byTenantIndex, unscoped } from "../db/scope.js";
 import type { History } from "../policy/facts.js";
 import { type Policy, storedPolicy } from "../policy/rules.js";
 import { type Stop, stopsFor } from "../policy/suppression.js";
@@ -33,9 +33,9 @@ export const policyChange = z.object({
 export type PolicyChange = z.output<typeof policyChange>;
 
 const selectOfNewestMessage = sql<{ policy: string }>`
-  SELECT policy FROM postern.messages WHERE pruned_as IS NULL ORDER BY id DESC LIMIT 1`;
+  SELECT policy FROM postern.messages WHERE ${byTenantIndex} AND pruned_as IS NULL ORDER BY id DESC LIMIT 1`;
 const selectNewestFact = sql<{ eventId: string }>`
-  SELECT event_id AS "eventId" FROM postern.facts ORDER BY effective_at DESC LIMIT 1`;
+  SELECT event_id AS "eventId" FROM postern.facts WHERE ${byTenantIndex} ORDER BY effective_at DESC LIMIT 1`;
 const selectOfEvent = sql<{ policy: string }>`SELECT policy FROM ${eventWithId(sql`$1`)} e`;
 const selectRules = sql<{ rules: Policy }>`SELECT rules FROM postern.policies WHERE version = $1`;
 
@@ -52,7 +52,7 @@ async function lastApplied(db: Queryable): Promise<Policy | undefined> {
 
 const selectSubjects = sql<{ recipient: string | null; account: string | null; facts: History | null }>`
   SELECT recipient, account, postern.facts_for(CURRENT_CELL, CURRENT_TENANT, recipient, NULL, account) AS facts
-    FROM (SELECT recipient, max(account) AS account FROM postern.facts WHERE NOT lift
+    FROM (SELECT recipient, max(account) AS account FROM postern.facts WHERE ${byTenantIndex} AND NOT lift
            GROUP BY recipient, CASE WHEN recipient IS NULL THEN account END) subjects`;
 
 const describeStop = (stop: Stop | undefined): string =>

@@ -5,7 +5,7 @@ import type { Core } from "../config/core.js";
 import { scopeOfTenant } from "../db/cells.js";
 import { cursorPages, type Progress } from "../db/pages.js";
 import { type Queryable, sql } from "../db/queryable.js";
-import { within } from "../db/scope.js";
+import { byTenantIndex, within } from "../db/scope.js";
 import { type Drift, findDrift, type Projected, reproject, selectProjected } from "../intake/projection.js";
 import { EVENT_SCHEMA_VERSION } from "../policy/facts.js";
 import { policySchema } from "../policy/rules.js";
@@ -53,8 +53,8 @@ const takeTurn = sql`SELECT pg_advisory_xact_lock(hashtext('postern.rebuild'))`;
 
 const selectAll = sql<Projected>`
   ${selectProjected}
-    FROM ${eventsThatMayHaveFacts} e
-    FULL JOIN postern.facts f ON f.event_id = e.id`;
+    FROM (SELECT * FROM ${eventsThatMayHaveFacts} e WHERE ${byTenantIndex}) e
+    FULL JOIN (SELECT * FROM postern.facts WHERE ${byTenantIndex}) f ON f.event_id = e.id`;
 
 const describe = ({ event: { id, fact }, due }: Drift): z.output<typeof difference> => ({
   eventId: id,

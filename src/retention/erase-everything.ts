@@ -2,6 +2,7 @@
 // and, unless the tenant has been removed, what it has sent since the erasure began.
 import { longRunning, NO_ID } from "../db/pages.js";
 import { type Queryable, type Statement, sql } from "../db/queryable.js";
+import { byTenantIndex } from "../db/scope.js";
 import { isErased, type SourceName } from "../db/sources.js";
 import { redactPayload } from "../records/events/payloads.js";
 import { dropItems } from "../records/events/quarantine.js";
@@ -70,7 +71,7 @@ const cancelUnsent: ErasePage = async (erasure, [after = NO_ID] = []) => {
 /** A page of rows `r` by id. `encrypted` is null where there is nothing to erase. */
 const selectValues = <Row>(rows: Statement<never>, column: string, spared: Statement<never>): Statement<Row> => sql`
   SELECT id, CASE WHEN NOT ${isErased(column)} AND NOT (${spared}) THEN r.${{ text: column }} END AS encrypted
-    FROM ${rows} r WHERE id > $2 ORDER BY id LIMIT $3`;
+    FROM ${rows} r WHERE ${byTenantIndex} AND id > $2 ORDER BY id LIMIT $3`;
 
 function erasingValues(
   source: SourceName,
@@ -87,7 +88,8 @@ function erasingValues(
   };
 }
 
-const selectMessageIds = sql<{ id: string }>`SELECT id FROM postern.messages WHERE id > $1 ORDER BY id LIMIT $2`;
+const selectMessageIds = sql<{ id: string }>`
+  SELECT id FROM postern.messages WHERE ${byTenantIndex} AND id > $1 ORDER BY id LIMIT $2`;
 
 const lockContents = sql<{ id: string }>`
   SELECT id FROM postern.contents
@@ -120,7 +122,7 @@ const isNewEvent = sql`
 const selectPayloads = longRunning(sql<{ receivedAt: number; digest: string; erasable: boolean }>`
   SELECT received_at AS "receivedAt", digest,
          body IS NOT NULL AND digest NOT IN (${payloadsOnLegalHold}) AND (NOT ${isNew(sql`received_at`)} OR digest IN (
-           SELECT payload_digest FROM ${allEvents} r WHERE ${isNew(sql`ingested_at`)} AND ${isErased("detail")})) AS erasable
+           SELECT payload_digest FROM ${allEvents} r WHERE ${byTenantIndex} AND ${isNew(sql`ingested_at`)} AND ${isErased("detail")})) AS erasable
     FROM postern.payloads WHERE (received_at, digest) > (postern.at($2), $3) ORDER BY received_at, digest LIMIT $4`);
 
 /** The payloads of its own providers. A new one goes only if it brought a late report. */

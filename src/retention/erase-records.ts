@@ -2,6 +2,7 @@
 
 import { NO_ID } from "../db/pages.js";
 import { type Statement, sql } from "../db/queryable.js";
+import { byTenantIndex } from "../db/scope.js";
 import { idOf, isErased, SOURCE_NAMES, SOURCES, type SourceName, seqOf, tableOf } from "../db/sources.js";
 import { type EncryptedValue, replaceWithMarks } from "./erase-values.js";
 import { type ErasePage, PAGE_ROWS, pageOf } from "./erasure.js";
@@ -39,9 +40,10 @@ function searching(name: SourceName, secret: string): ErasePage {
   // Transitions are reached through their messages, since only those have an index by tenant.
   const select: Statement<EncryptedValue> =
     name === "transitions"
-      ? sql`SELECT m.id, r.seq, r.detail AS encrypted FROM (SELECT id FROM postern.messages WHERE id > $2 ORDER BY id LIMIT $1) m
+      ? sql`SELECT m.id, r.seq, r.detail AS encrypted
+              FROM (SELECT id FROM postern.messages WHERE ${byTenantIndex} AND id > $2 ORDER BY id LIMIT $1) m
               LEFT JOIN LATERAL (SELECT * FROM postern.transitions WHERE message_id = m.id OFFSET 0) r ON true ORDER BY m.id`
-      : sql`SELECT ${valueColumns(name, secret)} FROM ${tableOf(name)} r WHERE r.id > $2 ORDER BY r.id LIMIT $1`;
+      : sql`SELECT ${valueColumns(name, secret)} FROM ${tableOf(name)} r WHERE ${byTenantIndex} AND r.id > $2 ORDER BY r.id LIMIT $1`;
   return async ({ tx, keys, isIn }, [after = NO_ID] = []) => {
     const page = await tx.query(select, [PAGE_ROWS, after]);
     const found = page.filter(({ id, encrypted }) => isIn(encrypted, id));
@@ -51,7 +53,8 @@ function searching(name: SourceName, secret: string): ErasePage {
 }
 
 const selectTags = sql<{ id: string; contentId: string; tags: Buffer | null; at: number }>`
-  SELECT id, content_id AS "contentId", tags, created_at AS at FROM postern.messages WHERE id > $1 ORDER BY id LIMIT $2`;
+  SELECT id, content_id AS "contentId", tags, created_at AS at FROM postern.messages
+   WHERE ${byTenantIndex} AND id > $1 ORDER BY id LIMIT $2`;
 const eraseTags = sql`SELECT postern.erase_values(CURRENT_CELL, 'tags', $1, NULL, NULL)`;
 
 /** The tags of the person's own messages go with their address. Another message's can name the person too. */

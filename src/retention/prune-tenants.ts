@@ -3,7 +3,7 @@
 import { scopeOfTenant } from "../db/cells.js";
 import { longRunning, NO_ID } from "../db/pages.js";
 import { type Queryable, sql } from "../db/queryable.js";
-import { TENANT_TABLES, within } from "../db/scope.js";
+import { byTenantIndex, TENANT_TABLES, within } from "../db/scope.js";
 import { isSourceName } from "../db/sources.js";
 import type { Fact } from "../policy/facts.js";
 import { liftEnds } from "../policy/suppression.js";
@@ -16,14 +16,15 @@ const BATCH = 1000;
 /** These have periods of their own, as evidence does. The tenant is not forgotten while any has a row of it. */
 const PRUNED_BY_AGE = [...TENANT_TABLES.filter(isSourceName), "outbox", "contents", "payloads"];
 
-const selectRemaining = [...PRUNED_BY_AGE, "erasures WHERE finished_at IS NULL"].map((rows) =>
-  longRunning({ text: `SELECT FROM postern.${rows} LIMIT 1` }),
-);
+const selectRemaining = [
+  ...PRUNED_BY_AGE.map((table) => sql`SELECT FROM postern.${{ text: table }} WHERE ${byTenantIndex} LIMIT 1`),
+  sql`SELECT FROM postern.erasures WHERE finished_at IS NULL LIMIT 1`,
+].map(longRunning);
 
 const deleteWorkingRows = [
-  ...TENANT_TABLES.filter((table) => !PRUNED_BY_AGE.includes(table)).map((table) => ({
-    text: `DELETE FROM postern.${table}`,
-  })),
+  ...TENANT_TABLES.filter((table) => !PRUNED_BY_AGE.includes(table)).map(
+    (table) => sql`DELETE FROM postern.${{ text: table }} WHERE ${byTenantIndex}`,
+  ),
   sql`DELETE FROM postern.tokens WHERE tenant = CURRENT_TENANT`,
 ];
 

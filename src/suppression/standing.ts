@@ -1,5 +1,6 @@
 // Walks every suppression that still stands, in bounded memory.
 import { type Queryable, sql } from "../db/queryable.js";
+import { byTenantIndex } from "../db/scope.js";
 import { liftEnds } from "../policy/suppression.js";
 import { factColumns, type LiftableFact, liftsOfFact } from "../records/events/facts.js";
 import { eventWithId } from "../records/events/sets.js";
@@ -19,7 +20,7 @@ export function liftedIn(fact: LiftableFact): string[] {
 const declareFacts = sql`
   DECLARE standing NO SCROLL CURSOR FOR
   SELECT ${factColumns}, (SELECT occurred_at FROM ${eventWithId(sql`f.event_id`)} e) AS "occurredAt", ${liftsOfFact} AS lifts
-    FROM postern.facts f WHERE NOT lift`;
+    FROM postern.facts f WHERE ${byTenantIndex} AND NOT lift`;
 const fetchFacts = sql<StandingFact>`FETCH 5000 FROM standing`;
 
 /** Pages of the facts that no lift has wholly ended, as of one moment. Call in a transaction, and read to the end. */

@@ -6,6 +6,7 @@ import { type Core, ownProvidersOf } from "../config/core.js";
 import type { ConfiguredProvider } from "../config/resolve.js";
 import { cellOfTenant, readCellsInUse } from "../db/cells.js";
 import { databaseNow, sql } from "../db/queryable.js";
+import { byTenantIndex } from "../db/scope.js";
 import { factsIn } from "../policy/facts.js";
 import { unlifted } from "../policy/suppression.js";
 import { detailOf, type WithDetail } from "../records/events/events.js";
@@ -36,12 +37,12 @@ interface Row {
 
 type SparingFailure = Omit<Row, "listedAt"> & WithDetail & { failedAt: number };
 
-/** The bounce rows of the last day that have not been lifted. Naming the kind of tenant lets a partial index serve. */
+/** The bounce rows of the last day that have not been lifted. */
 const selectRows = sql<Row>`
   SELECT recipient, provider, effective_at AS "listedAt" FROM postern.facts f
    WHERE NOT lift AND ${shownReasonOfFact} = 'provider-suppressed' AND effective_at > postern.now() - interval '1 day'
      AND reason = 'bounce-permanent' AND provider = ANY ($1::text[])
-     AND tenant = ANY ($2::integer[]) AND (CURRENT_CELL = 0 AND tenant = 0 OR CURRENT_CELL <> 0 AND tenant <> 0)
+     AND tenant = ANY ($2::integer[]) AND ${byTenantIndex}
      AND NOT EXISTS (SELECT FROM postern.facts later
                       WHERE later.lift AND later.recipient = f.recipient AND later.tenant = f.tenant
                         AND later.effective_at > f.effective_at)`;

@@ -4,6 +4,7 @@ import { z } from "zod";
 import type { Core, Store } from "../../config/core.js";
 import { NO_ID } from "../../db/pages.js";
 import { sql } from "../../db/queryable.js";
+import { byTenantIndex } from "../../db/scope.js";
 import { operatorEvents } from "../../records/events/searches.js";
 import { compact } from "../../util/collections.js";
 import { iso, SECOND } from "../../util/time.js";
@@ -52,7 +53,7 @@ const nextMatches = sql`
 const selectEntries = sql<AuditTrailRow>`
   (SELECT id, at, actor, action, target, NULL AS scope, detail,
           CASE WHEN action IN ('resend', 'read-content', 'read-attachment') THEN target END AS "messageId"
-     FROM postern.audit WHERE ${nextMatches})
+     FROM postern.audit WHERE ${byTenantIndex} AND ${nextMatches})
   UNION ALL
   (SELECT * FROM (SELECT id, ingested_at AS at, NULL, kind || ' ' || reason AS action, account, scope, detail, NULL
                     FROM ${operatorEvents}) e WHERE ${nextMatches})

@@ -4,6 +4,7 @@ import { unescape as decodePercents } from "node:querystring";
 import { z } from "zod";
 import { longRunning } from "../../db/pages.js";
 import { type Queryable, sql } from "../../db/queryable.js";
+import { byTenantIndex } from "../../db/scope.js";
 import { hasEventsOfAccount } from "../../records/events/searches.js";
 import { identityOrDomain } from "../../suppression/target.js";
 import { isId } from "../../util/ids.js";
@@ -51,7 +52,7 @@ const selectNamed = sql<Match>`
 /** It reads every id. An index on their ends would slow each enqueue for the sake of a rare search. */
 const selectByEnd = longRunning(sql<Match>`
   SELECT 'message' AS type, id::text AS value FROM postern.messages
-   WHERE substring(uuid_send(id) FROM 13) = decode($1, 'hex') AND pruned_as IS NULL`);
+   WHERE ${byTenantIndex} AND substring(uuid_send(id) FROM 13) = decode($1, 'hex') AND pruned_as IS NULL`);
 
 export async function find(db: Queryable, { query }: z.output<typeof findInput>): Promise<{ matches: Match[] }> {
   const address = addressIn(query);

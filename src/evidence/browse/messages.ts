@@ -5,6 +5,7 @@ import type { Core } from "../../config/core.js";
 import { findStream, namesOf } from "../../config/stream-names.js";
 import { databaseNow, queryOne, type Statement, sql } from "../../db/queryable.js";
 import { readInCell } from "../../db/routines/in-cell.js";
+import { byTenantIndex } from "../../db/scope.js";
 import { MAILBOX_PROVIDERS } from "../../policy/mailbox-providers.js";
 import { OUTCOMES, type Outcome } from "../../policy/outcome.js";
 import { MESSAGE_STATES, type MessageState } from "../../policy/vocabulary.js";
@@ -83,7 +84,7 @@ const fitsRequest = sql`
 
 /** The queries that find candidates for a filter. Each uses an index, and includes every message that can match. */
 const SOURCES = {
-  all: sql`SELECT id FROM postern.messages WHERE ${fitsRequest}`,
+  all: sql`SELECT id FROM postern.messages WHERE ${byTenantIndex} AND ${fitsRequest}`,
   waiting: sql`SELECT id FROM postern.waiting WHERE state = $7 AND ${inStream}`,
   unsent: sql`
     SELECT DISTINCT message_id AS id FROM postern.transitions

@@ -120,6 +120,11 @@ export const liftsOfFact = sql`
          OR EXISTS (SELECT FROM postern.shared_facts WHERE lift AND recipient = f.recipient AND origin <> CURRENT_TENANT OFFSET 0)
        THEN postern.lifts_for(CURRENT_CELL, CURRENT_TENANT, f.recipient, f.account) END`;
 
+/** The lifts that share `key` with a row of `own`. Each key is looked up alone, so that stale statistics cause no scan of all lifts. */
+const liftsWithSame = (key: Statement<never>): Statement<never> => sql`
+  SELECT lifts.* FROM (SELECT DISTINCT ${key} FROM own WHERE ${key} IS NOT NULL) sought,
+         LATERAL (SELECT * FROM postern.facts WHERE lift AND ${key} = sought.${key} OFFSET 0) lifts`;
+
 /**
  * As JSON: every fact about an address, a domain, an account and its former addresses, with the lifts that could end
  * one. Its cost grows with their number, so it is for operators' actions. The gate reads postern.facts_for.
@@ -133,11 +138,7 @@ export const wholeHistory = (
    own AS (
      SELECT * FROM postern.facts named
       WHERE named.recipient = ANY (ARRAY[${recipient}, ${domain}] || ARRAY(SELECT previous FROM changes)) OR named.account = ${account}),
-   related AS (
-     SELECT * FROM own
-     UNION
-     SELECT * FROM postern.facts
-      WHERE lift AND (recipient = ANY (ARRAY(SELECT DISTINCT recipient FROM own)) OR account = ANY (ARRAY(SELECT DISTINCT account FROM own))))
+   related AS (SELECT * FROM own UNION ${liftsWithSame(sql`recipient`)} UNION ${liftsWithSame(sql`account`)})
    SELECT json_agg(entry) FROM (
      SELECT to_json(fact) FROM (SELECT ${factColumns} FROM related) fact
      UNION ALL

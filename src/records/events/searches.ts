@@ -1,5 +1,6 @@
 // Ways to find events other than by id or recipient. The table is large, so each is written for one of its indexes.
 import { type Statement, sql } from "../../db/queryable.js";
+import { byTenantIndex } from "../../db/scope.js";
 
 const TROUBLE_KINDS = ["complaint", "bounce-permanent", "blocked", "dropped", "bounce-transient", "deferred"];
 
@@ -13,7 +14,8 @@ const isTroubleEvent = { text: `kind IN (${TROUBLE_KINDS.map((kind) => `'${kind}
 export const newestTroubleEvents = sql`
   (SELECT newest.* FROM unnest(${troubleKinds}) AS wanted, LATERAL (
      SELECT * FROM postern.events
-      WHERE kind = wanted AND ${isTroubleEvent} AND message_id IS NOT NULL ORDER BY message_id DESC LIMIT 1000) newest)`;
+      WHERE ${byTenantIndex} AND kind = wanted AND ${isTroubleEvent} AND message_id IS NOT NULL
+      ORDER BY message_id DESC LIMIT 1000) newest)`;
 
 /**
  * A query for the ids of messages with one kind of problem: the newest `limit` below the id `before`, and all whose event
@@ -25,7 +27,7 @@ export const messagesWithTrouble = (
   limit: Statement<never>,
 ): Statement<never> => sql`
   (SELECT DISTINCT message_id AS id FROM postern.events
-    WHERE kind = ${kind} AND ${isTroubleEvent} AND message_id < ${before} ORDER BY 1 DESC LIMIT ${limit})
+    WHERE ${byTenantIndex} AND kind = ${kind} AND ${isTroubleEvent} AND message_id < ${before} ORDER BY 1 DESC LIMIT ${limit})
   UNION
   SELECT t.message_id FROM postern.events e JOIN postern.transitions t USING (provider_ref)
    WHERE kind = ${kind} AND ${isTroubleEvent} AND e.message_id IS NULL AND e.provider_ref IS NOT NULL`;

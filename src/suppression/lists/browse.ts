@@ -3,6 +3,7 @@
 import { z } from "zod";
 import type { ConfiguredStore, Core } from "../../config/core.js";
 import { type Queryable, sql } from "../../db/queryable.js";
+import { byTenantIndex } from "../../db/scope.js";
 import { liftEnds, shownReason, stopsFor } from "../../policy/suppression.js";
 import { BLOCK_REASONS } from "../../policy/vocabulary.js";
 import {
@@ -79,7 +80,7 @@ const selectNewest = sql<SuppressionRow>`
   SELECT f.*, postern.now() AS now, ${liftsOfFact} AS lifts, $5 AND ${isRepeatedLater} AS "repeatedLater"
     FROM (SELECT newest.* FROM unnest($1::text[]) shown, LATERAL (
             SELECT ${factColumns} FROM postern.facts f
-             WHERE NOT lift AND ${shownReasonOfFact} = shown
+             WHERE ${byTenantIndex} AND NOT lift AND ${shownReasonOfFact} = shown
                AND (effective_at, event_id) < (coalesce(postern.at($2), 'infinity'), $3::uuid)
                AND effective_at >= CASE WHEN shown = ANY ($6::text[]) THEN postern.now() - $7::float8 * interval '1 millisecond' ELSE '-infinity' END
                AND (shown <> ALL ($6) OR $8 OR EXISTS (

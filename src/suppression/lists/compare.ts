@@ -4,6 +4,7 @@ import type { z } from "zod";
 import type { ConfiguredStore, Core } from "../../config/core.js";
 import { cursorPages } from "../../db/pages.js";
 import { type Queryable, sql } from "../../db/queryable.js";
+import { byTenantIndex } from "../../db/scope.js";
 import { domainOf } from "../../policy/address.js";
 import type { Fact, History } from "../../policy/facts.js";
 import { readUpTo } from "../../policy/routing.js";
@@ -39,7 +40,7 @@ const stageEntries = sql`
   INSERT INTO pg_temp.their_list SELECT * FROM json_to_recordset($1) AS e(recipient uuid, domain uuid, entry json, detail text)`;
 
 const selectOurRecipients = sql<{ recipient: string }>`
-  SELECT DISTINCT recipient FROM postern.facts WHERE NOT lift AND recipient IS NOT NULL`;
+  SELECT DISTINCT recipient FROM postern.facts WHERE ${byTenantIndex} AND NOT lift AND recipient IS NOT NULL`;
 
 /** These rows have no entry. They make sure that a recipient whom only we list is compared too. */
 const stageOurRecipients = sql`INSERT INTO pg_temp.their_list (recipient) SELECT unnest($1::uuid[])`;

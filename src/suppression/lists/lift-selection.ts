@@ -1,5 +1,6 @@
 // Which recipients a bulk lift covers.
 import { type Queryable, sql } from "../../db/queryable.js";
+import { byTenantIndex } from "../../db/scope.js";
 import type { Fact } from "../../policy/facts.js";
 import { shownReason, unlifted } from "../../policy/suppression.js";
 import type { SuppressionReason } from "../../policy/vocabulary.js";
@@ -38,7 +39,7 @@ const selectCandidates = sql<{ recipient: string; selected: string[]; facts: Fac
       FROM postern.facts f, LATERAL (
         SELECT ingested_at, CASE WHEN NOT $5 THEN f.effective_at WHEN lane = 'import' THEN ingested_at END AS at
           FROM ${eventWithId(sql`f.event_id`)} e LIMIT 1) known
-     WHERE f.recipient > $6 AND NOT f.lift
+     WHERE ${byTenantIndex} AND f.recipient > $6 AND NOT f.lift
        AND (f.reason = $1 OR (f.listed AND $1 = 'provider-suppressed') OR (f.reason = 'ambiguous' AND $1 = 'bounce-permanent'))
        AND ($4::text IS NULL OR f.provider = $4) AND known.ingested_at <= postern.at($8)
        AND known.at >= postern.at($2) AND ($3::bigint IS NULL OR known.at < postern.at($3))

@@ -62,11 +62,12 @@ ALTER TABLE postern.ledger DROP CONSTRAINT ledger_pkey, ADD PRIMARY KEY (cell, s
 ALTER TABLE postern.seals DROP CONSTRAINT seals_pkey, ADD PRIMARY KEY (cell, seq);
 ALTER TABLE postern.prunings DROP CONSTRAINT prunings_pkey, ADD PRIMARY KEY (cell, seq);
 
--- These find one tenant's rows among many, and cost an installation without tenants nothing.
-CREATE INDEX messages_tenant ON postern.messages (tenant, id) WHERE tenant <> 0;
-CREATE INDEX audit_tenant ON postern.audit (tenant, at) WHERE tenant <> 0;
+-- These find one tenant's rows among many, and cost an installation without tenants nothing. With abs, they serve only
+-- statements that repeat the condition, and never take the place of an index by key.
+CREATE INDEX messages_tenant ON postern.messages (tenant, id) WHERE abs(tenant) <> 0;
+CREATE INDEX audit_tenant ON postern.audit (tenant, at) WHERE abs(tenant) <> 0;
 CREATE INDEX facts_tenant ON postern.facts
-  (tenant, (CASE WHEN listed THEN 'provider-suppressed' ELSE reason END), effective_at, event_id) WHERE tenant <> 0;
+  (tenant, (CASE WHEN listed THEN 'provider-suppressed' ELSE reason END), effective_at, event_id) WHERE abs(tenant) <> 0;
 
 -- True on a block or a lift that the installation's operator made for all tenants, and otherwise null.
 ALTER TABLE postern.events ADD all_tenants boolean;

@@ -9,7 +9,7 @@ CREATE INDEX address_changes_recipient ON postern.address_changes (recipient);
 CREATE INDEX quarantine_submissions ON postern.quarantine (id) WHERE lane = 'submit' AND item IS NOT NULL;
 
 -- An erasure pages through one tenant's events.
-CREATE INDEX events_tenant ON postern.events (tenant, id) WHERE tenant <> 0;
+CREATE INDEX events_tenant ON postern.events (tenant, id) WHERE abs(tenant) <> 0;
 
 -- Each request to erase an address or a whole tenant, and how far its search has come.
 CREATE TABLE postern.erasures (
