@@ -6,7 +6,7 @@ import { metrics } from "../../src/health/metrics.js";
 import { announceAlerts } from "../../src/health/notify/alerts.js";
 import { everythingStored } from "../evidence/support.js";
 import { leastCpuMs } from "../support/cost.js";
-import { enqueueReceipts, rowsReadBy } from "../support/growth.js";
+import { enqueueReceipts, rowsRead, rowsReadBy } from "../support/growth.js";
 import { harness, receipt } from "../support/harness.js";
 
 describe("erase", () => {
@@ -98,6 +98,35 @@ test.each([
   };
   const [few, many] = [await readToPrune(500), await readToPrune(5000)];
   expect(many).toBeLessThan(1.5 * few);
+});
+
+test("a tenant that is missing from Postgres's statistics costs a few reads for each of its records", async () => {
+  const [tenant, count] = ["acme", 6000];
+  const h = await harness({
+    provider: { type: "custom", send: async () => ({ status: "accepted", detail: "queued" }) },
+  });
+  const { postern } = h;
+  const list = `email,reason\n${Array.from({ length: count }, (_, n) => `gone${n}@example.org,bounce\n`).join("")}`;
+  async function fill(fields) {
+    await enqueueReceipts(h, count, { scheduledAt: undefined, ...fields });
+    await postern.run();
+    await postern.import({ text: list, ...fields });
+  }
+  await fill({});
+  await h.sql("VACUUM ANALYZE");
+  await postern.putTenant({ id: tenant, streams: { receipts: { from: "billing@acme.test" } } });
+  await fill({ tenant });
+
+  const work = {
+    snapshot: async () => expect((await postern.snapshot({ tenant })).entries).toBeGreaterThanOrEqual(count),
+    compare: async () => expect((await postern.compare({ tenant, text: list })).differences).toEqual([]),
+    import: async () => expect(await postern.import({ tenant, text: list })).toMatchObject({ bad: 0 }),
+    remove: async () => expect(await postern.removeTenant({ id: tenant, wait: true })).toMatchObject({ state: "done" }),
+  };
+  const readsPerRecord = {};
+  for (const [name, run] of Object.entries(work)) readsPerRecord[name] = (await rowsRead(run)) / count;
+  // Reading all of the tenant's rows for each page gives over 100, and for each record thousands.
+  expect(Object.entries(readsPerRecord).filter(([, reads]) => reads > 80)).toEqual([]);
 });
 
 test("a scheduled message that is cancelled loses its content after the usual time, among much that is kept", async () => {

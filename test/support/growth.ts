@@ -27,9 +27,14 @@ export async function aroundTransactions(around, work) {
   }
 }
 
-/** The rows and index entries that `work` reads through Postern's own connections. */
+/** As `rowsRead`, once the tables have been vacuumed and Postgres has fresh statistics. */
 export async function rowsReadBy({ sql }, work) {
   await sql("VACUUM ANALYZE");
+  return rowsRead(work);
+}
+
+/** The rows and index entries that `work` reads through Postern's own connections. */
+export async function rowsRead(work) {
   let read = 0;
   await aroundTransactions(async (tx, inner) => {
     const [before] = await tx.query(selectRowsRead);

@@ -10,6 +10,7 @@ const LEFT_OUT = {
     "outbox/backlog > a plan that was made",
     "server/growth > reads about as much",
     "server/growth > prune reads about as much",
+    "server/growth > a tenant that is missing",
     "server/growth > status and the quarantine's list read",
     "server/partitions > enqueue, hand-off and intake lock",
   ],

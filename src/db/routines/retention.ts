@@ -44,8 +44,10 @@ BEGIN
 END $$;
 
 -- Replaces an encrypted value with two zero bytes, the digest that was sealed for it, and a keyed mark that proves the erasure.
+-- Postgres may have no statistics on the cell, so the rows are read by their keys and then joined by hash.
 CREATE FUNCTION postern.erase_values(p_cell smallint, p_source text, p_ids uuid[], p_seqs bigint[], p_marks text[]) RETURNS void
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+SET enable_seqscan = off SET enable_nestloop = off SET jit = off AS $$
 BEGIN
   PERFORM set_config('postern.amending', 'on', true);
   -- Tags are not sealed. They go with their message's address, or alone as the source 'tags'.
@@ -54,10 +56,12 @@ BEGIN
   END IF;
   IF p_source <> 'tags' THEN EXECUTE format(
     'UPDATE postern.%1$I r SET %2$I = decode(''0000'', ''hex'') || substring(sha256(r.%2$I) FOR 16) || decode(given.mark, ''hex'')
-       FROM unnest($1, $2, $3) AS given(id, seq, mark) WHERE r.cell = $4 AND %3$s AND get_byte(r.%2$I, 0) + get_byte(r.%2$I, 1) > 0',
+       FROM unnest($1, $2, $3) AS given(id, seq, mark)
+      WHERE r.cell = $4 AND r.%3$I = ANY ($1) AND r.%3$I = given.id AND %4$s AND get_byte(r.%2$I, 0) + get_byte(r.%2$I, 1) > 0',
     p_source,
     CASE WHEN p_source IN ('messages', 'address_changes') THEN 'address' ELSE 'detail' END,
-    CASE p_source WHEN 'transitions' THEN 'r.message_id = given.id AND r.seq = given.seq' ELSE 'r.id = given.id' END)
+    CASE p_source WHEN 'transitions' THEN 'message_id' ELSE 'id' END,
+    CASE p_source WHEN 'transitions' THEN 'r.seq = given.seq' ELSE 'true' END)
   USING p_ids, p_seqs, p_marks, p_cell;
   END IF;
   PERFORM set_config('postern.amending', '', true);
