@@ -33,9 +33,9 @@ export const policyChange = z.object({
 export type PolicyChange = z.output<typeof policyChange>;
 
 const selectOfNewestMessage = sql<{ policy: string }>`
-  SELECT policy FROM postern.messages WHERE ${byTenantIndex} AND pruned_as IS NULL ORDER BY id DESC LIMIT 1`;
+  SELECT policy FROM postern.messages WHERE pruned_as IS NULL ORDER BY id DESC LIMIT 1`;
 const selectNewestFact = sql<{ eventId: string }>`
-  SELECT event_id AS "eventId" FROM postern.facts WHERE ${byTenantIndex} ORDER BY effective_at DESC LIMIT 1`;
+  SELECT event_id AS "eventId" FROM postern.facts ORDER BY effective_at DESC LIMIT 1`;
 const selectOfEvent = sql<{ policy: string }>`SELECT policy FROM ${eventWithId(sql`$1`)} e`;
 const selectRules = sql<{ rules: Policy }>`SELECT rules FROM postern.policies WHERE version = $1`;
 
