@@ -28,11 +28,12 @@ const wholeCell = { text: String(WHOLE_CELL) };
 export const addToCounts = (rows: Statement<unknown>): Statement<never> => sql`
   INSERT INTO postern.counts AS sums (grain, bucket, metric, stream, provider, kind, reason, tenant, count, cell)
   SELECT grain, CASE grain WHEN 'total' THEN 'epoch' WHEN 'mailbox' THEN date_bin('15 minutes', at, 'epoch')
-                           ELSE date_trunc(grain, at, 'UTC') END,
+                           WHEN 'hour' THEN date_bin('1 hour', at, 'epoch') ELSE date_bin('1 minute', at, 'epoch') END,
          metric, coalesce(stream, ''),
          CASE WHEN owner = ${wholeCell} AND provider LIKE '%/%' THEN '${{ text: TENANTS_PROVIDERS }}' ELSE coalesce(provider, '') END,
          coalesce(kind, ''), coalesce(reason, ''), owner, sum(count), CURRENT_CELL
-    FROM (${rows}) AS counted(at, metric, stream, provider, kind, reason, count, tenant),
+    -- OFFSET has each row worked out once, and not again for each grain and owner.
+    FROM (${rows} OFFSET 0) AS counted(at, metric, stream, provider, kind, reason, count, tenant),
          unnest(CASE metric WHEN 'mailbox' THEN '{mailbox}'::text[] ELSE '{minute,hour,total}' END) AS grain,
          unnest(CASE tenant WHEN 0 THEN ARRAY[0] ELSE ARRAY[tenant, ${wholeCell}] END) AS owner
    WHERE owner <= 0 OR NOT (metric = 'state' AND kind = 'sending' AND (reason IS NULL OR grain = 'total'))
