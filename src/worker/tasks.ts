@@ -33,10 +33,10 @@ export interface Task {
   /** Called whenever the task is due, even if it is running already. */
   onDue?(): void;
   /**
-   * For database work that thousands of tenants may have at once, as after an outage. Only a few such tasks run at a
-   * time, in the order in which they fell due, so that they do not take every connection.
+   * For database work that thousands of tenants may have at once, as after an outage, or that every cell's ledger may have.
+   * Only a few tasks of each kind run at a time, in the order in which they fell due, so that they do not take every connection.
    */
-  takesTurns?: boolean;
+  takesTurnsWith?: "tenants" | "ledger";
   /** The least time between two starts. */
   spacingMs?: number;
   /**
@@ -87,7 +87,7 @@ function releaseTasks({ cells, conditions, owners }: DueTimes): Task[] {
         name: `release ${release.lane.tenant} ${release.lane.stream} ${release.lane.sender}`,
         dueAt: conditions.now,
         run: () => releaseHeld(ownerOf(release), release),
-        takesTurns: true,
+        takesTurnsWith: "tenants",
       }));
     }
     // A few tenants each offer their mail, so that one whose mail is refused cannot take every probe.
@@ -113,7 +113,7 @@ function probeCallTasks({ conditions, providers }: DueTimes, stopping: AbortSign
   });
 }
 
-const inTurn = (task: Task): Task => ({ ...task, takesTurns: true });
+const inTurn = (task: Task): Task => ({ ...task, takesTurnsWith: "tenants" });
 
 /** Each tenant has a task of its own, so that none waits for another's provider. */
 function forEachTenant(
@@ -194,6 +194,7 @@ export function upkeepTasks(core: Core, due: DueTimes, eager: boolean, stopping:
       dueAt:
         journal && journal + (eager || (noted ?? 0) * busyCells >= FOLLOW_AT_RECORDS ? 0 : FOLLOW_AFTER_MS * busyCells),
       run: () => followJournal(inCell(core, cell)),
+      takesTurnsWith: "ledger" as const,
     })),
     ...[...JOBS, ...(hasNews ? [changes] : [])].map((job) => ({
       name: job.name,

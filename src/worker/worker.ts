@@ -5,20 +5,21 @@ import type { Core } from "../config/core.js";
 import { refreshKeys } from "../config/key-refresh.js";
 import { isFrozen } from "../policy/origin.js";
 import { safeDescription } from "../util/log.js";
-import { takingTurns } from "../util/promises.js";
 import { backoffMs, MINUTE, pause, SECOND, within } from "../util/time.js";
 import { type DueTimes, readDueTimes } from "./due-times.js";
 import { newServersTask, originTasks, rewindTask } from "./origin-tasks.js";
 import type { RewindWatch } from "./rewind-watch.js";
 import { Dispatchers } from "./sending-tasks.js";
+import { TaskQueue } from "./task-queue.js";
 import { outboxTasks, pollingTasks, type Task, upkeepTasks } from "./tasks.js";
 
 const IDLE_CHECK_MS = 250;
 const EAGER_CHECK_MS = 5;
 /** Time for a slow transaction to commit what it has enqueued, and for the alerts to be looked at again. */
 const IDLE_AFTER_MS = 2 * MINUTE;
-/** How many of the tasks that take turns run at once. */
-const TURNS_AT_ONCE = 8;
+const TENANT_TASKS_AT_ONCE = 8;
+/** One connection seals several times as fast as a process can send. */
+const LEDGER_TASKS_AT_ONCE = 2;
 
 export const WORKER_ROLES = ["send", "poll"] as const;
 export type WorkerRole = (typeof WORKER_ROLES)[number];
@@ -30,7 +31,7 @@ export class Worker {
   readonly #dispatchers: Dispatchers;
   readonly #running = new Map<string, Promise<void>>();
   readonly #restingUntil = new Map<string, number>();
-  readonly #inTurn = takingTurns(TURNS_AT_ONCE);
+  readonly #queues = { tenants: new TaskQueue(TENANT_TASKS_AT_ONCE), ledger: new TaskQueue(LEDGER_TASKS_AT_ONCE) };
   readonly #catchingUp = new Set<string>();
   #wokenAt = Number.NEGATIVE_INFINITY;
   /** When this process last had mail or events to deal with. */
@@ -170,13 +171,14 @@ export class Worker {
     return nextDueMs;
   }
 
-  #start({ name, run, onDue, takesTurns, spacingMs = 0 }: Task, draining: boolean): void {
+  #start({ name, run, onDue, takesTurnsWith, spacingMs = 0 }: Task, draining: boolean): void {
     onDue?.();
     const core = this.#core;
     if (this.#running.has(name) || (this.#restingUntil.get(name) ?? 0) > core.now()) return;
     if (spacingMs > 0) this.#restingUntil.set(name, core.now() + spacingMs);
     else this.#restingUntil.delete(name);
-    const ended = (takesTurns ? this.#inTurn(async () => this.stopping.aborted || run()) : run())
+    const queue = takesTurnsWith && this.#queues[takesTurnsWith];
+    const ended = (queue ? queue.run(async () => this.stopping.aborted || run()) : run())
       .catch((error) => {
         this.#failure ??= error;
         this.#restingUntil.set(name, draining ? Number.POSITIVE_INFINITY : core.now() + SECOND);
@@ -187,8 +189,8 @@ export class Worker {
       })
       .then(() => {
         this.#running.delete(name);
-        // What it did may have made more work due.
-        this.#noteNews();
+        // What it did may have made more work due. Asking costs a read of every cell, so a queue's last tasks ask for all.
+        if (!queue?.isFull) this.#noteNews();
       });
     this.#running.set(name, ended);
   }

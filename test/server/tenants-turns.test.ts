@@ -1,12 +1,13 @@
 // The worker's background work for one tenant, while that of other tenants fails or hangs.
 
+import pg from "pg";
 import { expect, test, vi } from "vitest";
 import { moveSubmissions } from "../../src/outbox/enqueue/submissions.js";
 import { listRow } from "../../src/providers/shared/meaning.js";
 import { genericProvider } from "../support/generic.js";
 import { receipt } from "../support/harness.js";
 import { ingestReading } from "../support/readings.js";
-import { withTenants } from "../tenants/support.js";
+import { withNeighbours, withTenants } from "../tenants/support.js";
 
 test("Tenants apart: held mail is released and sent although many other tenants' releases fail", async () => {
   const h = await withTenants();
@@ -75,4 +76,25 @@ test("Tenants apart: a submitted message is in the next batch although another t
   expect(await h.stateOf(last)).toBe("ready");
   await h.postern.run();
   expect(h.remote.mail).toHaveLength(121);
+});
+
+test("Keeps moving: mail is sent while every cell's sealing waits for a lock", async () => {
+  const h = await withNeighbours();
+  const { tenants } = await h.postern.tenants();
+  await h.postern.enqueueMany(tenants.map(({ id }) => receipt({ tenant: id })));
+  const blocker = new pg.Client(h.url);
+  await blocker.connect();
+  try {
+    await blocker.query("SELECT pg_advisory_lock(hashtext('postern.ledger'), cell) FROM generate_series(1, 31) cell");
+    await h.clock.advance("10s");
+    await h.postern.start();
+    const blockedSeals = "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'";
+    await expect.poll(async () => (await blocker.query(blockedSeals)).rowCount).toBeGreaterThan(0);
+
+    await h.postern.enqueue(receipt({ tenant: "acme" }));
+    const accepted = "SELECT FROM postern.transitions WHERE state = 'accepted'";
+    await expect.poll(async () => (await blocker.query(accepted)).rowCount).toBe(tenants.length + 1);
+  } finally {
+    await blocker.end();
+  }
 });
