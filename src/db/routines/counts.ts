@@ -1,3 +1,4 @@
+import { WHOLE_CELL } from "../cells.js";
 import { sql } from "../queryable.js";
 
 /** The minute in which a row of `records` was stored. */
@@ -8,11 +9,14 @@ export const minute = sql`date_bin('1 minute', stored_at, 'epoch')`;
  *
  * 'state' counts changes of state, and only ever grows. 'reopened' counts, at the time when they ended, the messages
  * that have since been retried, settled or queued again after a bounce. The difference is how many still stand so.
+ *
+ * Only the cell counts plain hand-offs, which a tenant sees by their results.
  */
 export const transitionCounts = sql`
   SELECT ${minute}, 'state', stream, provider, state, reason, count(*), tenant FROM records GROUP BY 1, 3, 4, 5, 6, 8
   UNION ALL
-  SELECT ${minute}, 'state', stream, provider, 'sending', verdict_reason, count(*), tenant
+  SELECT ${minute}, 'state', stream, provider, 'sending', verdict_reason, count(*),
+         CASE WHEN tenant <> 0 AND verdict_reason IS NULL THEN ${{ text: String(WHOLE_CELL) }} ELSE tenant END
     FROM records WHERE claimed_at IS NOT NULL GROUP BY 1, 3, 4, 6, 8
   UNION ALL
   SELECT ended.at, 'reopened', stream, NULL, ended.state, ended.reason, 1, tenant

@@ -22,8 +22,7 @@ const wholeCell = { text: String(WHOLE_CELL) };
  * hour in a grain of their own, so that they do not lengthen the other readers' scans.
  *
  * A tenant's rows are also added to the sums of its cell, so that the installation's figures cost the same however many
- * tenants there are. There all tenants' own providers count as one. Only the cell counts plain hand-offs, which a tenant sees
- * by their results.
+ * tenants there are. There all tenants' own providers count as one, and only there are hand-offs counted for all time.
  */
 export const addToCounts = (rows: Statement<unknown>): Statement<never> => sql`
   INSERT INTO postern.counts AS sums (grain, bucket, metric, stream, provider, kind, reason, tenant, count, cell)
@@ -35,8 +34,8 @@ export const addToCounts = (rows: Statement<unknown>): Statement<never> => sql`
     -- OFFSET has each row worked out once, and not again for each grain and owner.
     FROM (${rows} OFFSET 0) AS counted(at, metric, stream, provider, kind, reason, count, tenant),
          unnest(CASE metric WHEN 'mailbox' THEN '{mailbox}'::text[] ELSE '{minute,hour,total}' END) AS grain,
-         unnest(CASE tenant WHEN 0 THEN ARRAY[0] ELSE ARRAY[tenant, ${wholeCell}] END) AS owner
-   WHERE owner <= 0 OR NOT (metric = 'state' AND kind = 'sending' AND (reason IS NULL OR grain = 'total'))
+         unnest(CASE WHEN tenant > 0 THEN ARRAY[tenant, ${wholeCell}] ELSE ARRAY[tenant] END) AS owner
+   WHERE owner <= 0 OR NOT (metric = 'state' AND kind = 'sending' AND grain = 'total')
    GROUP BY 1, 2, 3, 4, 5, 6, 7, 8
   ON CONFLICT (cell, tenant, grain, bucket, metric, stream, provider, kind, reason) DO UPDATE SET count = sums.count + excluded.count`;
 
