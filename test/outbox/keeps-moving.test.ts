@@ -40,12 +40,12 @@ describe("Keeps moving", () => {
     main.onSend = () => answer;
     await postern.enqueueMany(many(60));
     const running = postern.run();
-    // The calls that hang time out once every one of them has arrived.
+    // The calls that hang time out once every one of them has arrived. Those that begin during the count must wait.
     await expect
       .poll(async () => {
-        const arrived = main.calls.length;
+        const [arrived, begun] = [main.calls.length, timeout.countRunning()];
         if (answer === "hang" && arrived === (await count("waiting WHERE state IN ('sending', 'unknown')")))
-          timeout.expire();
+          timeout.expire(begun);
         return count("waiting WHERE state <> 'unknown'");
       })
       .toBe(0);

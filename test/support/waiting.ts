@@ -25,8 +25,10 @@ export function manualTimeout() {
   onTestFinished(() => spy.mockRestore());
   return {
     setting: `${lengthMs}ms`,
-    expire() {
-      for (const { timer, end } of running.splice(0)) {
+    countRunning: () => running.length,
+    /** Ends the oldest timers, and by default all of them. */
+    expire(count = running.length) {
+      for (const { timer, end } of running.splice(0, count)) {
         clearTimeout(timer);
         end();
       }
