@@ -37,6 +37,8 @@ export interface Task {
    * Only a few tasks of each kind run at a time, in the order in which they fell due, so that they do not take every connection.
    */
   takesTurnsWith?: "tenants" | "ledger";
+  /** What it makes due can wait for the worker's next regular check, as long as other work is running. */
+  leavesNothingUrgent?: boolean;
   /** The least time between two starts. */
   spacingMs?: number;
   /**
@@ -195,6 +197,7 @@ export function upkeepTasks(core: Core, due: DueTimes, eager: boolean, stopping:
         journal && journal + (eager || (noted ?? 0) * busyCells >= FOLLOW_AT_RECORDS ? 0 : FOLLOW_AFTER_MS * busyCells),
       run: () => followJournal(inCell(core, cell)),
       takesTurnsWith: "ledger" as const,
+      leavesNothingUrgent: (noted ?? 0) < FOLLOW_AT_RECORDS,
     })),
     ...[...JOBS, ...(hasNews ? [changes] : [])].map((job) => ({
       name: job.name,

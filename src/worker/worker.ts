@@ -171,7 +171,7 @@ export class Worker {
     return nextDueMs;
   }
 
-  #start({ name, run, onDue, takesTurnsWith, spacingMs = 0 }: Task, draining: boolean): void {
+  #start({ name, run, onDue, takesTurnsWith, leavesNothingUrgent, spacingMs = 0 }: Task, draining: boolean): void {
     onDue?.();
     const core = this.#core;
     if (this.#running.has(name) || (this.#restingUntil.get(name) ?? 0) > core.now()) return;
@@ -190,7 +190,7 @@ export class Worker {
       .then(() => {
         this.#running.delete(name);
         // What it did may have made more work due. Asking costs a read of every cell, so a queue's last tasks ask for all.
-        if (!queue?.isFull) this.#noteNews();
+        if (this.#running.size === 0 || !(queue?.isFull || leavesNothingUrgent)) this.#noteNews();
       });
     this.#running.set(name, ended);
   }

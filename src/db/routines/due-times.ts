@@ -17,10 +17,7 @@ const dueByTenant = (rows: Statement<never>, due?: Statement<never>): Statement<
 
 const readyKey = sql`provider, priority, stream`;
 
-/** The conditions on the tenant choose the index. Cell 0 has one tenant, and so needs no second index for this. */
-const readyLanes = sql`
-  CASE WHEN p_cell = 0 THEN ${dueByLane(sql`${readyRows} AND tenant = 0`, readyKey)}
-       ELSE ${dueByLane(sql`${readyRows} AND tenant <> 0`, readyKey)} END`;
+const retriedQuarantine = sql`postern.quarantine WHERE resolved_at IS NULL AND retry_at IS NOT NULL`;
 
 const heldLanes = dueByLane(
   sql`postern.outbox WHERE state = 'held'`,
@@ -37,16 +34,35 @@ export const dueTimes = sql`
 ${inScope(sql`
 -- See CellDueTimes.
 CREATE FUNCTION postern.cell_due_times(p_cell smallint) RETURNS json STABLE ${onIndexes} AS $$
+DECLARE
+  expiry bigint := ${earliest("expires_at", "outbox WHERE state IN ('held', 'unknown')")};
+  ready json;
+  held json := '[]';
+  unsettled json := '[]';
+  bounces json := '[]';
+  quarantined json := '[]';
 BEGIN
+  -- The conditions on the tenant choose the index. Cell 0 has one tenant, and so needs no second index for this.
+  IF p_cell = 0 THEN
+    ready := ${dueByLane(sql`${readyRows} AND tenant = 0`, readyKey)};
+  ELSE
+    ready := ${dueByLane(sql`${readyRows} AND tenant <> 0`, readyKey)};
+  END IF;
+  -- These lists are mostly empty, and starting their statements costs more than finding that out.
+  IF expiry IS NOT NULL THEN
+    SELECT ${heldLanes}, ${dueByTenant(sql`postern.outbox WHERE state = 'unknown'`)} INTO held, unsettled;
+  END IF;
+  IF coalesce((SELECT tenant FROM postern.pending_bounces ORDER BY tenant, due_at LIMIT 1),
+              (SELECT tenant FROM ${retriedQuarantine} ORDER BY tenant, retry_at LIMIT 1)) IS NOT NULL THEN
+    SELECT ${dueByTenant(sql`postern.pending_bounces WHERE true`)}, ${dueByTenant(retriedQuarantine, sql`retry_at`)}
+      INTO bounces, quarantined;
+  END IF;
   RETURN json_build_object(
-    'cell', p_cell, 'ready', ${readyLanes}, 'held', ${heldLanes},
-    'unknown', ${dueByTenant(sql`postern.outbox WHERE state = 'unknown'`)},
-    'bounces', ${dueByTenant(sql`postern.pending_bounces WHERE true`)},
-    'quarantine', ${dueByTenant(sql`postern.quarantine WHERE resolved_at IS NULL AND retry_at IS NOT NULL`, sql`retry_at`)},
+    'cell', p_cell, 'ready', ready, 'held', held, 'unknown', unsettled, 'bounces', bounces, 'quarantine', quarantined,
     'changePosts', ${asJsonList(sql`
       SELECT tenant, postern.ms(due_at) AS "dueAt" FROM postern.change_posts WHERE news > 0 ORDER BY due_at LIMIT 8`)},
     'leases', (SELECT postern.ms(min(lease_until)) FROM ${liveClaims} live),
-    'expiry', ${earliest("expires_at", "outbox WHERE state IN ('held', 'unknown')")},
+    'expiry', expiry,
     'keptContent', ${earliest("kept_until", "contents_0 WHERE kept_until IS NOT NULL")},
     'journal', (SELECT postern.ms(at) FROM postern.journal ORDER BY id LIMIT 1),
     'noted', (SELECT sum(size) FROM (SELECT size FROM postern.journal ORDER BY id LIMIT 100) oldest),
