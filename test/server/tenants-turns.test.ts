@@ -2,12 +2,13 @@
 
 import pg from "pg";
 import { expect, test, vi } from "vitest";
+import { claim } from "../../src/outbox/claim/claim.js";
 import { moveSubmissions } from "../../src/outbox/enqueue/submissions.js";
 import { listRow } from "../../src/providers/shared/meaning.js";
 import { genericProvider } from "../support/generic.js";
 import { receipt } from "../support/harness.js";
 import { ingestReading } from "../support/readings.js";
-import { withNeighbours, withTenants } from "../tenants/support.js";
+import { skipOtherCells, withNeighbours, withTenants } from "../tenants/support.js";
 
 test("Tenants apart: held mail is released and sent although many other tenants' releases fail", async () => {
   const h = await withTenants();
@@ -97,4 +98,27 @@ test("Keeps moving: mail is sent while every cell's sealing waits for a lock", a
   } finally {
     await blocker.end();
   }
+});
+
+test("Tenants apart: when many tenants follow one tenant's backlog, each has a turn before less urgent mail goes", async () => {
+  const h = await withTenants({ inOneCell: true });
+  const many = Array.from({ length: 10 }, (_, n) => `shop-${n}`);
+  for (const id of many) {
+    await skipOtherCells(h);
+    await h.postern.putTenant({ id });
+  }
+  await h.postern.poll();
+  const request = { provider: h.core.providers.get("main"), cell: 1, room: { messages: 8, bytes: 1e6 } };
+  await h.queue("acme", 8);
+  let claimed = await claim(h.core, request);
+  expect(claimed.claims).toHaveLength(8);
+
+  await h.queue("bolt", 8, { stream: "news" });
+  for (const id of many) await h.queue(id, 1);
+  const streams = [];
+  while (claimed.more) {
+    claimed = await claim(h.core, { ...request, pages: claimed.pages });
+    streams.push(...claimed.claims.map(({ stream }) => stream.name));
+  }
+  expect(streams).toEqual([...Array(10).fill("receipts"), ...Array(8).fill("news")]);
 });

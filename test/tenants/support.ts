@@ -3,15 +3,17 @@ import { CELLS } from "../../src/db/cells.js";
 import { genericProvider, signedRequest } from "../support/generic.js";
 import { harness, receipt } from "../support/harness.js";
 
-/** The row of a removed tenant. The next tenant's number then falls in the first one's cell. */
-const SKIP_OTHER_CELLS = `
-  INSERT INTO postern.tenants (number, version, removed_at, has_providers, id) VALUES (${CELLS - 1}, 1, postern.now(), false, '')`;
+/** Adds the row of a removed tenant, so that the next tenant's number falls in the cell of the last one. */
+export const skipOtherCells = (h) =>
+  h.sql(`
+    INSERT INTO postern.tenants (number, version, removed_at, has_providers, id)
+    SELECT max(number) + ${CELLS - 2}, max(version) + 1, postern.now(), false, '' FROM postern.tenants`);
 
 /** With `inOneCell`, only their numbers keep the two apart. */
 export async function withTenants({ inOneCell = false, ...options } = {}) {
   const h = await harness(options);
   for (const id of ["acme", "bolt"]) {
-    if (inOneCell && id === "bolt") await h.sql(SKIP_OTHER_CELLS);
+    if (inOneCell && id === "bolt") await skipOtherCells(h);
     await h.postern.putTenant({ id, name: id.toUpperCase(), streams: { receipts: { from: `billing@${id}.test` } } });
   }
   return {

@@ -72,23 +72,23 @@ BEGIN
   RETURN QUERY ${readForGate(sql`SELECT * FROM postern.outbox WHERE id = ANY (p_ids) FOR UPDATE SKIP LOCKED`)};
 END $$;
 
--- For each of a provider's streams, up to p_limit tenants that have mail due. p_last_served names the tenant that had the
--- stream's last turn. The list begins after that tenant, and goes on from the lowest number when it reaches the highest.
-CREATE FUNCTION postern.due_lanes(p_cell smallint, p_provider text, p_limit integer, p_last_served jsonb) RETURNS json STABLE ${onIndexes} AS $$
+-- For each of a provider's streams, up to p_limit tenants that have mail due. p_pages may have a TenantPage for a stream.
+-- Its list then has that size, begins after that tenant, and goes on from the lowest number when it reaches the highest.
+CREATE FUNCTION postern.due_lanes(p_cell smallint, p_provider text, p_limit integer, p_pages jsonb) RETURNS json STABLE ${onIndexes} AS $$
 BEGIN
   RETURN ${asJsonList(sql`
     SELECT lane.priority, lane.stream, own.tenant, postern.ms(own.due_at) AS "dueAt", (SELECT postern.worker_server()) AS server
       FROM (${firstOfEachLane(sql`${readyRows} AND provider = p_provider`, sql`priority, stream`)}) lane,
-           LATERAL (SELECT coalesce((p_last_served ->> lane.stream)::integer, -1) AS tenant) served, LATERAL (
+           LATERAL (SELECT coalesce((p_pages -> lane.stream ->> 'after')::integer, -1) AS tenant) served, LATERAL (
         SELECT * FROM ((${tenantsInLane(sql`served.tenant`, sql`2147483647`)})
                        UNION ALL (${tenantsInLane(sql`-1`, sql`served.tenant`)})) turns
-         WHERE due_at <= postern.now() LIMIT p_limit) own`)};
+         WHERE due_at <= postern.now() LIMIT least(p_limit, (p_pages -> lane.stream ->> 'size')::integer)) own`)};
 END $$;
 
 -- What a claim needs to know before it takes anything.
-CREATE FUNCTION postern.outlook(p_cell smallint, p_provider text, p_limit integer, p_last_served jsonb) RETURNS json STABLE ${onIndexes} AS $$
+CREATE FUNCTION postern.outlook(p_cell smallint, p_provider text, p_limit integer, p_pages jsonb) RETURNS json STABLE ${onIndexes} AS $$
 DECLARE
-  lanes json := postern.due_lanes(p_cell, p_provider, p_limit, p_last_served);
+  lanes json := postern.due_lanes(p_cell, p_provider, p_limit, p_pages);
   tenants integer[] := ARRAY(SELECT DISTINCT (lane ->> 'tenant')::integer FROM json_array_elements(lanes) AS lane);
 BEGIN
   RETURN json_build_object(

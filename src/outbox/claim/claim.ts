@@ -14,12 +14,12 @@ import { ProbeSlots } from "../handoff/probes.js";
 import { LEASE_MS, mayFailOverAfterDrop } from "../steps.js";
 import { type Claim, decideOnEach, type Room, streamsOf } from "./decide.js";
 import { lockDue, readSmallContents } from "./due.js";
-import type { DueMessage } from "./gate.js";
 import { claimableAt, type DueLane, takeTurns } from "./lanes.js";
 import { lockRateLimit } from "./rate-limit.js";
 import { setAsideRecovered } from "./recovered.js";
 import { Siblings } from "./siblings.js";
 import { TenantLimits } from "./tenant-limits.js";
+import { nextPages, priorityCutShort, type TenantPages } from "./tenant-pages.js";
 
 export interface Claimed {
   claims: Claim[];
@@ -29,8 +29,8 @@ export interface Claimed {
   more: boolean;
   /** The last priority that the claim reached. */
   priority?: number;
-  /** By stream: the tenant after whom the next claim should go on. */
-  lastTenants?: Record<string, number>;
+  /** Which tenants the cell's next claim should list. */
+  pages?: TenantPages;
   /** Set when the provider's rate allows no hand-off for this long. */
   providerWaitMs?: number;
   /** Set when a tenant's rate has held its mail back for this long. */
@@ -46,7 +46,7 @@ export interface ClaimRequest {
   securityOnly?: boolean;
   /** By stream: a number that is higher the more recently it had a turn. */
   lastServed?: ReadonlyMap<string, number>;
-  lastTenants?: Claimed["lastTenants"];
+  pages?: TenantPages;
 }
 
 export type Claimer = Pick<Core, "db" | "keys" | "providers" | "streams" | "tenants">;
@@ -74,23 +74,11 @@ async function beginHandoffs(tx: Queryable, claims: Claim[]): Promise<void> {
   for (const each of claims) each.content = contents.get(each.contentRow);
 }
 
-/** A stream's next turn is that of the tenant after the last one served, or after all that were passed over. */
-function lastTenantsOf(
-  lanes: readonly DueLane[],
-  locked: readonly DueMessage[],
-  limit: number,
-): Record<string, number> {
-  const served = new Set(locked.map(({ stream, tenant }) => `${stream} ${tenant}`));
-  const reached =
-    locked.length < limit ? lanes : lanes.filter(({ stream, tenant }) => served.has(`${stream} ${tenant}`));
-  return Object.fromEntries(reached.map(({ stream, tenant }) => [stream, tenant]));
-}
-
 async function claimIn(core: Claimer, tx: Queryable, request: ClaimRequest): Promise<Claimed> {
-  const { provider, room, securityOnly, lastServed = new Map(), lastTenants = {} } = request;
+  const { provider, room, securityOnly, lastServed = new Map(), pages = {} } = request;
   const most = room.messages || MOVE_ASIDE_BATCH;
   const { conditions, lanes, renames } = (
-    await queryOne(tx, selectOutlook, [provider.name, most, JSON.stringify(lastTenants)])
+    await queryOne(tx, selectOutlook, [provider.name, most, JSON.stringify(pages)])
   ).outlook;
   if (isFrozen(conditions) || isWorkerInterrupted(conditions, lanes[0]?.server))
     return { claims: [], moved: 0, more: false };
@@ -101,7 +89,11 @@ async function claimIn(core: Claimer, tx: Queryable, request: ClaimRequest): Pro
   const limit = Math.min(most, rate?.allowed ?? most);
   if (limit === 0) return { claims: [], moved: 0, more: false, providerWaitMs: rate?.waitMs };
 
-  const dueLanes = lanes.filter((lane) => claimableAt(core, { ...lane, provider: provider.name }, securityOnly) <= now);
+  const claimable = lanes.filter(
+    (lane) => claimableAt(core, { ...lane, provider: provider.name }, securityOnly) <= now,
+  );
+  const cutShort = priorityCutShort(claimable, pages);
+  const dueLanes = claimable.filter(({ priority }) => priority <= (cutShort ?? priority));
   const owners = await core.tenants.numbered(
     dueLanes.map(({ tenant }) => tenant),
     tx,
@@ -133,9 +125,14 @@ async function claimIn(core: Claimer, tx: Queryable, request: ClaimRequest): Pro
   return {
     claims,
     moved: decided + gathered.length - rows.length,
-    more: locked.length === limit || siblings.deferred || decided < rows.length || redirected.length > 0,
+    more:
+      locked.length === limit ||
+      cutShort !== undefined ||
+      siblings.deferred ||
+      decided < rows.length ||
+      redirected.length > 0,
     priority: dueLanes.findLast(({ stream }) => stream === locked.at(-1)?.stream)?.priority,
-    lastTenants: { ...lastTenants, ...lastTenantsOf(dueLanes, locked, limit) },
+    pages: nextPages(pages, dueLanes, locked, limit),
     tenantWaitMs: await limits.save(tx),
   };
 }

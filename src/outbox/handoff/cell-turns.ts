@@ -12,7 +12,7 @@ interface Cell {
   /** Set while its last claim left mail behind: when that may be taken. */
   backlogAt: number | undefined;
   turn: number;
-  lastTenants: Claimed["lastTenants"];
+  pages: Claimed["pages"];
 }
 
 /** Times are milliseconds of any steady clock. */
@@ -36,7 +36,7 @@ export class CellTurns {
   }
 
   want(cell: number, priority: number): void {
-    const known = this.#cells.get(cell) ?? { cell, backlogAt: undefined, turn: 0, lastTenants: undefined };
+    const known = this.#cells.get(cell) ?? { cell, backlogAt: undefined, turn: 0, pages: undefined };
     this.#cells.set(cell, { ...known, priority, wanted: true });
   }
 
@@ -44,7 +44,7 @@ export class CellTurns {
    * Gives the turn to a cell that has mail to claim now, if there is one. A resting cell that is wanted may have only the
    * mail that its tenant's rate holds back. So it takes turns with the others, however urgent that mail is.
    */
-  next(now: number): Pick<Cell, "cell" | "lastTenants"> | undefined {
+  next(now: number): Pick<Cell, "cell" | "pages"> | undefined {
     const due = this.#all.filter(({ wanted, backlogAt }) => wanted || (backlogAt !== undefined && backlogAt <= now));
     const isResting = ({ backlogAt = now }: Cell): boolean => backlogAt > now;
     const mostUrgent = Math.min(...due.filter((cell) => !isResting(cell)).map(({ priority }) => priority));
@@ -60,7 +60,7 @@ export class CellTurns {
     const known = this.#cells.get(cell) as Cell;
     const restMs = result?.more ? 0 : result?.tenantWaitMs;
     known.backlogAt = restMs === undefined ? undefined : now + Math.min(restMs, LONGEST_REST_MS);
-    known.lastTenants = result?.lastTenants ?? known.lastTenants;
+    known.pages = result?.pages ?? known.pages;
     if (!known.wanted) known.priority = result?.priority ?? known.priority;
   }
 

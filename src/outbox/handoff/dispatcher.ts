@@ -140,11 +140,11 @@ export class Dispatcher {
     return isWorthIt && bytes > 0 ? { messages, bytes } : undefined;
   }
 
-  async #claim(room: Room, { cell, lastTenants }: Pick<Claimed, "lastTenants"> & { cell: number }): Promise<void> {
+  async #claim(room: Room, { cell, pages }: Pick<Claimed, "pages"> & { cell: number }): Promise<void> {
     const age = stopwatch(this.#core);
     const result = await claim(this.#core, {
       provider: this.provider,
-      ...{ room, cell, lastTenants },
+      ...{ room, cell, pages },
       securityOnly: this.#securityOnly,
       lastServed: this.#lastServed,
     });
