@@ -6,6 +6,7 @@ import { findStream, type KnownName, withLaterNames } from "../../config/stream-
 import type { Queryable } from "../../db/queryable.js";
 import { type CircuitCause, circuitCovers } from "../../policy/circuits.js";
 import { conditionsOf } from "../../policy/conditions.js";
+import { lastInterruptionAt, lastRestoreAt } from "../../policy/origin.js";
 import { senderKey } from "../../records/identifiers/senders.js";
 import type { ClaimRecord, Destination, Move } from "../../records/messages/moves.js";
 import { takeSecurityRetry } from "../../records/messages/security-retries.js";
@@ -25,6 +26,8 @@ export interface Claim extends Omit<DueMessage, keyof Cleared>, Cleared {
   probes: CircuitCause[];
   /** Failures have been counted against its provider or sender, which an acceptance would clear. */
   followsFailures: boolean;
+  /** It was queued before the last restart, recovery or restore of the database. */
+  precedesInterruption: boolean;
 }
 
 export interface Room {
@@ -80,6 +83,9 @@ function claimOf(due: DueMessage, cleared: Cleared, claim: ClaimRecord, { provid
     claim,
     probes: cleared.unconfirmedForMs === null ? slots.take(cleared.sender) : [],
     followsFailures: slots.conditions.circuits?.some((each) => circuitCovers(each, provider, cleared.sender)) ?? false,
+    precedesInterruption:
+      Math.min(due.createdAt, due.datedAt) <=
+      Math.max(lastInterruptionAt(slots.conditions), lastRestoreAt(slots.conditions)),
   };
 }
 

@@ -6,6 +6,7 @@ import { type Queryable, queryOne, type Statement, sql } from "../../db/queryabl
 import { moveType } from "../../db/routines/moves.js";
 import { type RowValue, records } from "../../db/rows.js";
 import { within } from "../../db/scope.js";
+import { isTenantProvider } from "../../policy/provider-names.js";
 import type { MessageState } from "../../policy/vocabulary.js";
 import { SECOND } from "../../util/time.js";
 import { makeDueByProviderRef } from "../events/quarantine.js";
@@ -55,8 +56,12 @@ export interface ClaimRecord {
 }
 
 export interface Move extends Destination {
-  /** With its mailbox provider, if that is at hand, to spare a look-up. */
-  message: Position & { mailboxProvider?: string | null };
+  message: Position & {
+    /** If it is at hand, to spare a look-up. */
+    mailboxProvider?: string | null;
+    /** It may also have been handed off in a history that the database has lost. */
+    precedesInterruption?: boolean;
+  };
   /** Set when the move ends a hand-off. Its one transition then records the verdict too. */
   claim?: ClaimRecord;
   /** The states from which it applies to a message in the queue. */
@@ -75,9 +80,10 @@ const moveAny = movingWith(sql`$1::text::postern.move[]`);
 /** An event that names only a provider's id is tried by itself for longer than this. */
 const JOINS_UNAIDED_MS = 5 * SECOND;
 
-/** Whether the provider may have had the message long before this move stores the provider's id for it. */
+/** Whether a shared provider may have had the message long before this move stores the provider's id for it. */
 const isLate = ({ claim, message }: Move, now: number): boolean =>
-  !claim || message.attempt > 1 || now - claim.at > JOINS_UNAIDED_MS;
+  !isTenantProvider(message.provider) &&
+  (!claim || message.attempt > 1 || Boolean(message.precedesInterruption) || now - claim.at > JOINS_UNAIDED_MS);
 
 /** A move as a row of the type postern.move, and as the transition that it will become. */
 function formsOf(
