@@ -1,7 +1,7 @@
 // An operator's poll: reads feeds to their end whether or not they are due.
 
 import { z } from "zod";
-import { type Core, feedsOf, ownProvidersOf, providerNamed } from "../config/core.js";
+import { feedsOf, ownProvidersOf, providerNamed } from "../config/core.js";
 import { describeCopy } from "../policy/origin.js";
 import { isTenantProvider, storedProviderName } from "../policy/provider-names.js";
 import { recordAudit } from "../records/audit.js";
@@ -55,12 +55,7 @@ async function readToEnd(core: PollNeeds, source: FeedSource, signal: AbortSigna
 }
 
 /** A feed that cannot seek is read from its start. */
-async function readAgain(
-  core: PollNeeds & Pick<Core, "now">,
-  source: FeedSource,
-  since: number,
-  signal: AbortSignal,
-): Promise<PollReport> {
+async function readAgain(core: PollNeeds, source: FeedSource, since: number, signal: AbortSignal): Promise<PollReport> {
   const report = emptyReport(source);
   const cursor = source.feed.cursorAt?.(since < 0 ? core.now() + since : since);
   try {
@@ -76,7 +71,7 @@ async function readAgain(
 }
 
 export async function pollNow(
-  core: PollNeeds & Pick<Core, "now">,
+  core: PollNeeds,
   input: z.output<typeof pollInput>,
   actor: string,
 ): Promise<{ feeds: PollReport[] }> {

@@ -1,6 +1,7 @@
 // The poll lane: reads one feed page by page, under a lease and within a budget.
 import { z } from "zod";
 import type { Core } from "../config/core.js";
+import { refreshKeys } from "../config/key-refresh.js";
 import type { ConfiguredProvider } from "../config/resolve.js";
 import type { FeedProblem } from "../providers/contract.js";
 import { advanceCursor, cursorOf, type FeedLease, releaseLease, takeLease } from "../records/providers/feeds.js";
@@ -11,7 +12,7 @@ import { type IngestNeeds, ingestOne } from "./ingest.js";
 import { excusedRestMs, restAfterFailureMs, restAfterPassMs } from "./poll-schedule.js";
 import { type Prepared, prepareReceived } from "./prepare.js";
 
-export type PollNeeds = IngestNeeds & Pick<Core, "db" | "log" | "tally">;
+export type PollNeeds = IngestNeeds & Pick<Core, "db" | "log" | "now" | "tally">;
 
 export const pollReport = z.object({
   provider: z.string(),
@@ -183,6 +184,8 @@ export async function pollFeed(
   const run = new PollRun(core, source, lease, AbortSignal.any([stopping, ended.signal]));
   const { report } = run;
   try {
+    // A command can poll for minutes, during which another process may encrypt the cursor with a new key.
+    await refreshKeys(core);
     const restMs = await run.read();
     await releaseLease({ db }, lease, restMs, report.problem);
   } catch (error) {

@@ -1,6 +1,7 @@
 // What one process knows of the tenants. Their rows are read at first need and then only as they change, and a tenant's
 // settings are decrypted when it is first used. An application that names no tenant never has them read.
 import { type Core, ownProvidersOf, type Tenants } from "../config/core.js";
+import { learnNewKeys } from "../config/key-refresh.js";
 import type { Tenant } from "../config/tenant.js";
 import type { Queryable } from "../db/queryable.js";
 import { settingsOf, type TenantRow, tenantsChangedSince } from "../records/tenants.js";
@@ -86,7 +87,10 @@ export class TenantDirectory implements Tenants {
 
   async #read(db: Queryable = this.#installation().db): Promise<void> {
     const startedAt = this.#installation().now();
-    this.#learn(await tenantsChangedSince(db, this.#version));
+    const rows = await tenantsChangedSince(db, this.#version);
+    // Their settings may be encrypted with a new key, and are decrypted only once.
+    if (rows.length > 0) await learnNewKeys(this.#installation(), db);
+    this.#learn(rows);
     this.#readAt = startedAt;
   }
 

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { pollNow } from "../../src/intake/poll-now.js";
 import { signedRequest } from "../support/generic.js";
 import { harness, KEY, receipt } from "../support/harness.js";
 
@@ -23,6 +24,19 @@ test("a process that only enqueues or takes webhooks encrypts with a rotation's 
   // One whose key was retired loses no mail, and sends none.
   expect(await outdated.enqueue(receipt({ to: "bob@example.com" }))).toMatchObject({ state: "ready" });
   await expect(outdated.run()).rejects.toMatchObject({ code: "wrong_key" });
+});
+
+test("a command that began before a rotation reads the cursors and tenants that others write after it", async () => {
+  const h = await harness();
+  const [polling, listing] = [(await h.open()).core, (await h.open()).core];
+  await h.postern.rotateKeys({ note: "yearly" });
+  await h.clock.advance("2m");
+  h.remote.feed.push(h.event("delivered"));
+  await h.postern.poll();
+  await h.postern.putTenant({ id: "acme", name: "Acme" });
+
+  expect((await pollNow(polling, {}, "ops")).feeds).toMatchObject([{ complete: true }]);
+  expect(await listing.tenants.all()).toMatchObject([{ removed: false, settings: { name: "Acme" } }]);
 });
 
 test("the configured key alone gives nobody an installation's hashes or links", async () => {
