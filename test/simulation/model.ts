@@ -154,7 +154,7 @@ export class Model {
       (each) => each.tenant === tenant && !isSecurity(each.stream) && !this.requests.get(each.key).restored,
     );
     ok(
-      new Set(counted.map(({ id }) => id)).size <= quota * days,
+      new Set(counted.map((each) => each.key)).size <= quota * days,
       `${key} went although ${tenant} had used up its quota`,
     );
   }
