@@ -117,7 +117,11 @@ async function claimIn(core: Claimer, tx: Queryable, request: ClaimRequest): Pro
   const redirected = moves.filter(({ reason }) => reason === "redirected").map(({ message }) => message);
   await redirectToNewAddress(core, tx, redirected);
   await applyMoves(core, tx, moves);
-  await siblings.save(tx, claims);
+  await siblings.save(
+    tx,
+    claims,
+    moves.map(({ message }) => message),
+  );
   await beginHandoffs(tx, claims);
   await slots.save();
   await rate?.spend(claims.length);

@@ -7,7 +7,7 @@ import type { History } from "../../policy/facts.js";
 import { decide } from "../../policy/verdict.js";
 import { isAllowed } from "../../records/identifiers/recipient-keys.js";
 import type { Destination, Position } from "../../records/messages/moves.js";
-import type { Sibling } from "../handoff/audience.js";
+import { isCallUnknown, type Sibling } from "../handoff/audience.js";
 import { afterStop, mayRepeat, RECHECK_MS, stayUnknown } from "../steps.js";
 
 export interface DueMessage extends Position, Sibling {
@@ -95,7 +95,8 @@ export function gateDue(due: DueMessage, known: KnownStream | undefined, conditi
 
   // An unconfirmed hand-off may be repeated only to the provider that can recognise it.
   const pinned = unconfirmed ? core.providers.get(due.provider) : undefined;
-  if (unconfirmed && !mayRepeat(pinned, unconfirmedForMs)) return { to: stayUnknown("no-answer", unconfirmedForMs) };
+  if (unconfirmed && (isCallUnknown(due, pinned) || !mayRepeat(pinned, unconfirmedForMs)))
+    return { to: stayUnknown("no-answer", unconfirmedForMs) };
   const { policy, allowRecipients } = core.settings;
   const sender = due.sender ?? known.sender;
   const verdict = decide({

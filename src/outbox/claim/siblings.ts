@@ -3,7 +3,7 @@ import type { Core } from "../../config/core.js";
 import { findStream } from "../../config/stream-names.js";
 import { type Queryable, sql } from "../../db/queryable.js";
 import type { AudienceLimits } from "../../providers/limits.js";
-import { noteSharedCalls } from "../../records/messages/queue.js";
+import { forgetSharedCalls, noteSharedCalls } from "../../records/messages/queue.js";
 import { groupBy } from "../../util/collections.js";
 import { fittingOneCall, planSharedCalls, type RecipientRole, type Sibling } from "../handoff/audience.js";
 import { lockQueued } from "./due.js";
@@ -91,8 +91,11 @@ export class Siblings {
     return sharing.length > 0 ? sharing : cleared.filter((row) => !this.#gathered.has(row));
   }
 
-  /** Sets the claims' `sentWith`, and records it before any hand-off, because a look-up or a repeat must name the same call. */
-  async save(tx: Queryable, claims: readonly (Sibling & Cleared)[]): Promise<void> {
+  /**
+   * Sets the claims' `sentWith`, and records it before any hand-off, because a look-up or a repeat must name the same call.
+   * The `stopped` messages leave a call that is repeated without them, since its acceptance then says nothing about them.
+   */
+  async save(tx: Queryable, claims: readonly (Sibling & Cleared)[], stopped: readonly Sibling[]): Promise<void> {
     const limits = this.#limits;
     const fresh = claims.filter(
       ({ mailId, sentWith, unconfirmedForMs }) => unconfirmedForMs === null && (sentWith || (limits && mailId)),
@@ -105,5 +108,13 @@ export class Siblings {
       );
     for (const claim of fresh) claim.sentWith = calls?.get(claim.id) ?? null;
     await noteSharedCalls(tx, fresh);
+    const repeated = new Set(
+      claims.flatMap(({ sentWith, unconfirmedForMs }) => (unconfirmedForMs === null ? [] : sentWith)),
+    );
+    const leftOut = stopped.filter(({ sentWith }) => sentWith && repeated.has(sentWith));
+    await forgetSharedCalls(
+      tx,
+      leftOut.map(({ id }) => id),
+    );
   }
 }

@@ -18,19 +18,16 @@ import { groupBy } from "../../util/collections.js";
 import { safeDescription } from "../../util/log.js";
 import { allFinished } from "../../util/promises.js";
 import { MINUTE, within, withTimeout } from "../../util/time.js";
+import { isCallUnknown, type Sibling } from "../handoff/audience.js";
 import { mayRepeat, reviewDelayMs } from "../steps.js";
 
-interface UnknownSend extends Position {
+interface UnknownSend extends Position, Pick<Sibling, "mailId" | "sentWith"> {
   stream: string;
   address: Buffer;
   createdAt: number;
   unconfirmedForMs: number;
   /** How often it has been sent again because the provider showed no trace of it. */
   resends: number;
-  /** The id of the shared call that it was part of, whose tag the mail bears. */
-  sentWith: string | null;
-  /** It has siblings, and no call is recorded for it. After a restore it may have gone in one that is not known. */
-  mayHaveShared: boolean;
   /** An earlier attempt bounced, and a look-up would find that one. */
   bouncedBefore: boolean;
   /** It was waiting at a restore, so nobody knows when it may have gone, or through which provider. */
@@ -51,7 +48,7 @@ const lockForReview = sql<Omit<UnknownSend, "conditions">>`
          ${requeuedAfterBounceAt(sql`o.id`)} IS NOT NULL AS "bouncedBefore",
          EXISTS (SELECT FROM postern.transitions
                   WHERE message_id = o.id AND attempt = o.attempt AND state = 'unknown' AND reason = 'restored') AS restored,
-         o.sent_with AS "sentWith", o.mail_id IS NOT NULL AND o.sent_with IS NULL AS "mayHaveShared"
+         o.sent_with AS "sentWith", o.mail_id AS "mailId"
     FROM postern.outbox o JOIN postern.messages m USING (id)
    WHERE o.state = 'unknown' AND o.due_at <= postern.now() ORDER BY o.due_at LIMIT $1 FOR UPDATE OF o SKIP LOCKED`;
 
@@ -112,8 +109,7 @@ async function review(
 ): Promise<Destination | undefined> {
   if (evidence) return { state: "accepted", eventId: evidence.eventId, providerRef: evidence.providerRef };
   const provider = core.providers.get(send.provider);
-  // A repeat or a look-up would name the wrong call, and so find no trace of it.
-  if (send.mayHaveShared && provider?.adapter.limits?.audience) return undefined;
+  if (isCallUnknown(send, provider)) return undefined;
   if (!send.restored && mayRepeat(provider, send.unconfirmedForMs)) {
     return { state: "ready", reason: "idempotent-repeat", unconfirmed: true, delayMs: 0 };
   }

@@ -1,5 +1,6 @@
 // Pure: who goes in one call to a provider that mails everyone whom it shows in To and Cc.
 // Invariant: only messages that the gate has just cleared are in a call, so nobody who is held or blocked is shown or mailed.
+import type { ConfiguredProvider } from "../../config/resolve.js";
 import { identityOf, type Mailbox } from "../../policy/address.js";
 import type { Audience, OutgoingMessage, RecipientResult, SendResult } from "../../providers/contract.js";
 import type { AudienceLimits } from "../../providers/limits.js";
@@ -16,6 +17,15 @@ export interface Sibling {
   /** The id of the shared call that it is, or last was, part of. */
   sentWith: string | null;
 }
+
+/**
+ * For an unconfirmed message: it may have gone in a shared call, and no repeat or look-up can tell. That is so after a
+ * restore, and once its call has been repeated without it.
+ */
+export const isCallUnknown = (
+  { mailId, sentWith }: Pick<Sibling, "mailId" | "sentWith">,
+  provider: Pick<ConfiguredProvider, "adapter"> | undefined,
+): boolean => Boolean(mailId && !sentWith && provider?.adapter.limits?.audience);
 
 const ROLES: readonly RecipientRole[] = ["to", "cc", "bcc"];
 

@@ -63,6 +63,13 @@ export async function noteSharedCalls(
   if (calls.length > 0) await tx.query(setCalls, [calls.map(({ id }) => id), calls.map(({ sentWith }) => sentWith)]);
 }
 
+const clearCalls = sql`UPDATE postern.outbox SET sent_with = NULL WHERE id = ANY ($1::uuid[])`;
+
+/** For unconfirmed messages whose call can no longer show whether they went. They stay siblings, so that none is repeated alone. */
+export async function forgetSharedCalls(tx: Queryable, ids: readonly string[]): Promise<void> {
+  if (ids.length > 0) await tx.query(clearCalls, [ids]);
+}
+
 const bringForwardOfAccount = sql`
   UPDATE postern.outbox SET due_at = least(due_at, postern.now()) WHERE id IN (
     SELECT id FROM postern.outbox
