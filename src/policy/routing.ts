@@ -26,6 +26,8 @@ export interface RouteInput {
   conditions: Conditions;
   /** The provider to try first, if not the stream's first. */
   prefer?: string;
+  /** Another provider has just failed to take the message, so that one's fresher feed is no reason to go back to it. */
+  failedOver?: boolean;
   /** The key of the From address. Without it, no sender's circuit applies. */
   sender?: string;
   /** Whether this message may be the probe of an open circuit. Default: true. */
@@ -66,7 +68,8 @@ export function awaitsFeeds(routes: readonly Route[], conditions: Conditions): b
 }
 
 /** The first fresh route that no open circuit holds, starting from the preferred one. */
-export function chooseRoute({ stream, conditions, prefer, sender, mayProbe = true }: RouteInput): RouteChoice {
+export function chooseRoute(input: RouteInput): RouteChoice {
+  const { stream, conditions, prefer, failedOver, sender, mayProbe = true } = input;
   const start = Math.max(
     0,
     stream.routes.findIndex(({ name }) => name === prefer),
@@ -77,7 +80,8 @@ export function chooseRoute({ stream, conditions, prefer, sender, mayProbe = tru
     .filter((circuit) => !(mayProbe && takesProbeMessage(circuit, conditions.now)));
   const working = routes.filter(({ name }) => !obstacles.some(({ provider }) => provider === name));
   const passable = (some: Route[]): RouteChoice | undefined => {
-    const fresh = some.find((route) => !isStale(route, conditions));
+    const stays = failedOver && stream.onStale === "send" && some[0]?.name === prefer;
+    const fresh = (stays ? some.slice(0, 1) : some).find((route) => !isStale(route, conditions));
     if (fresh) return { verdict: "send", provider: fresh.name };
     return some[0] && stream.onStale === "send"
       ? { verdict: "send", provider: some[0].name, reason: "degraded" }

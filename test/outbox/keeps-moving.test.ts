@@ -56,6 +56,17 @@ describe("Keeps moving", () => {
     expect(await alertNamed(postern, "provider-outage")).toMatchObject({ subject: "main", stage: "hand-off" });
   });
 
+  test.each([403, 429])("a reset that gets %i goes through a failover whose feed is stale", async (status) => {
+    const [main, backup] = [await genericProvider(), await genericProvider()];
+    const deadFeed = { ...backup.settings, feedUrl: await serve(() => ({ status: 500 })) };
+    const providers = { main: main.settings, backup: deadFeed };
+    const h = await harness({ config: { providers, ...withStreams({ resets: { provider: ["main", "backup"] } }) } });
+    await h.later("1h");
+    main.onSend = () => ({ status });
+    expect(await h.send({ stream: "resets" })).toMatchObject({ state: "accepted" });
+    expect([main.calls.length, backup.mail.length]).toEqual([1, 1]);
+  });
+
   test("with no failover, two processes make one probe between them, and the rest go once it succeeds", async () => {
     const { postern, open, script, clock, count, accepted } = await scripted({ provider: { concurrency: 2 } });
     const other = (await open()).postern;

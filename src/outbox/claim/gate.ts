@@ -107,6 +107,7 @@ export function gateDue(due: DueMessage, known: KnownStream | undefined, conditi
     messageId: due.id,
     facts: due.facts ?? [],
     prefer: due.provider,
+    failedOver: due.attempt > 0 && due.reason === "failover",
     sender,
     // A message that has failed before may itself be the cause, so it is a probe only if no other message was waiting.
     mayProbe: due.attempt === 0 || due.reason === "probe",
