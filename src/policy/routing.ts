@@ -80,12 +80,12 @@ export function chooseRoute(input: RouteInput): RouteChoice {
     .filter((circuit) => !(mayProbe && takesProbeMessage(circuit, conditions.now)));
   const working = routes.filter(({ name }) => !obstacles.some(({ provider }) => provider === name));
   const passable = (some: Route[]): RouteChoice | undefined => {
-    const stays = failedOver && stream.onStale === "send" && some[0]?.name === prefer;
-    const fresh = (stays ? some.slice(0, 1) : some).find((route) => !isStale(route, conditions));
+    const [first] = some;
+    const evenIfStale = first && stream.onStale === "send" ? first : undefined;
+    const candidates = evenIfStale && failedOver && evenIfStale.name === prefer ? [evenIfStale] : some;
+    const fresh = candidates.find((route) => !isStale(route, conditions));
     if (fresh) return { verdict: "send", provider: fresh.name };
-    return some[0] && stream.onStale === "send"
-      ? { verdict: "send", provider: some[0].name, reason: "degraded" }
-      : undefined;
+    return evenIfStale && { verdict: "send", provider: evenIfStale.name, reason: "degraded" };
   };
   // Someone is waiting for security mail, so it gets its own try when every route is in trouble.
   const choice = passable(working) ?? (stream.class === "security" ? passable(routes) : undefined);
