@@ -104,8 +104,8 @@ describe.runIf(onCitus)("on a cluster", () => {
     onTestFinished(() => postern.stop());
     await core.db.transaction(async (tx) => {
       await openDay(tx, "payloads", Math.floor(core.now() / DAY));
-      // A content's day is that of its message's id, which follows the real clock. That may pass midnight meanwhile.
-      for (const at of [Date.now(), Date.now() + DAY]) await openDay(tx, "contents", Math.floor(at / DAY));
+      // A content's day is that of its message's id, which follows the real clock.
+      await openDay(tx, "contents", Math.floor(Date.now() / DAY));
     });
     const tenants = ["acme", "bolt"];
     const waiting = [];
@@ -117,10 +117,10 @@ describe.runIf(onCitus)("on a cluster", () => {
     const state = async () => ({
       verified: { ...(await postern.verify({ checkpoint: known.checkpoint.checkpoint })), unsealed: undefined },
       snapshots: await Promise.all([undefined, ...tenants].map((tenant) => postern.snapshot({ tenant }))),
-      contents: await query(url, "SELECT part > 0 AS dated, count(*) FROM postern.contents GROUP BY 1 ORDER BY 1"),
+      contents: await query(url, "SELECT part, count(*) FROM postern.contents GROUP BY 1 ORDER BY 1"),
     });
     const before = await state();
-    expect(before).toMatchObject({ verified: { ok: true }, contents: [{ dated: false }, { dated: true, count: "2" }] });
+    expect(before).toMatchObject({ verified: { ok: true }, contents: [{ part: 0 }, { part: 1, count: "2" }] });
 
     // A table of the same name on a worker, not yet committed, stops the run when it comes to the queue.
     const worker = await firstWorkerOf(url);
