@@ -189,7 +189,8 @@ export class Worker {
       })
       .then(() => {
         this.#running.delete(name);
-        // What it did may have made more work due. Asking costs a read of every cell, so a queue's last tasks ask for all.
+        // What it did may have made more work due. Asking costs a read of every cell, so a task leaves that to a later one
+        // if its queue is full or nothing that it did is urgent. The last task to end always asks.
         if (this.#running.size === 0 || !(queue?.isFull || leavesNothingUrgent)) this.#noteNews();
       });
     this.#running.set(name, ended);
